@@ -1,0 +1,66 @@
+"""What every detector takes and gives.
+
+Matrices have a row for each series and a column for each step. NaN means "no figure".
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Kinds: TypeAlias = NDArray[np.int8]
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+# The record that one series keeps in each named array. All zeros is a series that has learned nothing.
+Layout: TypeAlias = Mapping[str, np.dtype[Any]]
+State: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class Kind(IntEnum):
+    """Why a series is anomalous."""
+
+    NONE = 0
+    SPIKE = 1
+    DIP = 2
+    SHIFT_UP = 3
+    SHIFT_DOWN = 4
+    NOISY = 5
+    FLAT = 6
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive steps of every series. Steps may have been skipped since the previous block."""
+
+    times: Ints  # Unix seconds, one step apart
+    clock: Ints  # seconds since Monday 00:00 local time; a holiday reads as Sunday
+    values: Floats  # C-contiguous; finite, or NaN where there is nothing to learn or judge
+    trusted: Floats  # the values with incidents replaced by what was expected, so that models do not follow an outage
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A detector's verdict on a block. The prediction and its band never depend on the value beside them."""
+
+    expected: Floats
+    lower: Floats
+    upper: Floats
+    score: Floats  # above 1 is anomalous; NaN while learning and where there is no value
+    kind: Kinds  # a Kind, wherever the score is above 1
+    trusted: Floats  # see Block.trusted
+
+
+class Detector(Protocol):
+    """Warm-up, a live step and a backtest are all this one call, and give the same numbers."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def run(self, state: State, block: Block) -> Scores:
+        """Score the block, then learn from it by changing `state` in place."""

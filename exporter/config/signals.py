@@ -1,0 +1,162 @@
+"""A signal: one query, and how its series are judged."""
+
+import math
+import re
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from detectors.settings import DAY, HOUR, MINUTE, Settings, Threshold
+from exporter.config.detectors import AutoConfig, DetectorConfig
+from exporter.config.fields import Duration, Name, Section, format_duration, whole_seconds
+from exporter.names import OWN_LABELS
+from exporter.source.promql import check_not_own_output
+
+Export = Literal["score", "value", "expected", "bounds"]
+
+
+class MinDeviation(Section):
+    absolute: Annotated[float, Field(ge=0)] = 0
+    relative: Annotated[float, Field(ge=0)] = 0
+
+
+class Period(Section):
+    start: datetime
+    end: datetime
+
+    def seconds(self, timezone: ZoneInfo) -> tuple[int, int]:
+        """Unix times. A time without an offset is on the signal's clock."""
+        start, end = (int(time.replace(tzinfo=time.tzinfo or timezone).timestamp()) for time in (self.start, self.end))
+        return start, end
+
+
+class ThresholdConfig(Section):
+    type: Literal["auto", "static", "rolling"] = "auto"
+    sigmas: Annotated[float, Field(gt=0)] | None = None
+    window: Annotated[int, Field(ge=5, le=1000)] = 40
+
+    def build(self) -> Threshold:
+        return Threshold(self.type, self.sigmas or (5 if self.type == "rolling" else 3), self.window)
+
+
+def _threshold_options(entry: object) -> object:
+    return {"type": entry} if isinstance(entry, str) else entry
+
+
+class SignalConfig(Section):
+    name: Name
+    query: Annotated[str, Field(min_length=1)]
+    step: Duration = MINUTE
+    history: Duration = 14 * DAY
+    detectors: Annotated[tuple[DetectorConfig, ...], Field(min_length=1)] = (AutoConfig(),)
+    threshold: Annotated[ThresholdConfig, BeforeValidator(_threshold_options)] = ThresholdConfig()
+    sensitivity: Annotated[float, Field(gt=0)] = 1
+    direction: Literal["both", "above", "below"] = "both"
+    min_deviation: MinDeviation = MinDeviation()
+    range: tuple[float | None, float | None] = (None, None)
+    for_: Duration = Field(default=0, alias="for")
+    keep_firing_for: Duration = 10 * MINUTE
+    adapt_after: Duration = 6 * HOUR
+    missing: Literal["report", "ignore", "zero"] = "report"
+    timezone: str = "UTC"
+    holidays: tuple[date, ...] = ()
+    exclude: tuple[Period, ...] = ()
+    inherit_by: tuple[Name, ...] = ()
+    startup_grace: Duration | None = None
+    forecast: tuple[str, ...] = ()
+    labels: dict[str, str] = Field(default_factory=dict)
+    unit: str = ""
+    export: tuple[Export, ...] = ("score", "value", "expected", "bounds")
+    max_series: Annotated[int, Field(ge=1)] = 10_000
+    shard_by: Name | None = None
+
+    @field_validator("query")
+    @classmethod
+    def _not_own_output(cls, query: str) -> str:
+        check_not_own_output(query)
+        return query
+
+    @field_validator("step")
+    @classmethod
+    def _supported_step(cls, step: int) -> int:
+        if not 1 <= step <= DAY:
+            raise ValueError(f"must be between 1s and 1d, not {format_duration(step)}")
+        return step
+
+    @field_validator("detectors")
+    @classmethod
+    def _each_once(cls, detectors: tuple[DetectorConfig, ...]) -> tuple[DetectorConfig, ...]:
+        if len({detector.type for detector in detectors}) < len(detectors):
+            raise ValueError("names a detector twice")
+        return detectors
+
+    @field_validator("range")
+    @classmethod
+    def _ordered(cls, limits: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+        if limits[0] is not None and limits[1] is not None and limits[0] >= limits[1]:
+            raise ValueError("the lower limit must be below the upper one")
+        return limits
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
+        return name
+
+    @field_validator("forecast")
+    @classmethod
+    def _distinct_horizons(cls, horizons: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(map(whole_seconds, horizons))) < len(horizons):
+            raise ValueError("names a horizon twice")
+        return horizons
+
+    @field_validator("labels")
+    @classmethod
+    def _usable_labels(cls, labels: dict[str, str]) -> dict[str, str]:
+        return check_added_labels(labels)
+
+    @model_validator(mode="after")
+    def _periods_end_after_start(self) -> Self:
+        for start, end in self.excluded_periods:
+            if end <= start:
+                raise ValueError(f"the exclude period from {datetime.fromtimestamp(start, UTC)} must end after it starts")
+        return self
+
+    @property
+    def excluded_periods(self) -> list[tuple[int, int]]:
+        return [period.seconds(ZoneInfo(self.timezone)) for period in self.exclude]
+
+    @property
+    def grace(self) -> int:
+        return min(5 * self.step, 10 * MINUTE) if self.startup_grace is None else self.startup_grace
+
+    @property
+    def settings(self) -> Settings:
+        lowest, highest = self.range
+        return Settings(
+            step=self.step,
+            sensitivity=self.sensitivity,
+            direction=self.direction,
+            min_absolute=self.min_deviation.absolute,
+            min_relative=self.min_deviation.relative,
+            lowest=-math.inf if lowest is None else lowest,
+            highest=math.inf if highest is None else highest,
+            open_after=self.for_,
+            close_after=self.keep_firing_for,
+            adapt_after=self.adapt_after,
+            threshold=self.threshold.build(),
+        )
+
+
+def check_added_labels(labels: dict[str, str]) -> dict[str, str]:
+    for name in labels:
+        if name in OWN_LABELS or name in ("state", "unit", "query", "reason"):
+            raise ValueError(f"the exporter sets the label {name!r} itself")
+        if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
+            raise ValueError(f"{name!r} is not a label name; use letters, digits and underscores")
+    return labels

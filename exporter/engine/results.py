@@ -1,0 +1,104 @@
+"""What the engine hands on: outcomes of whole blocks, and finished snapshots of the last step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from detectors.contract import Flags, Floats, Ints, Kind, Scores
+from detectors.episodes import Episodes
+from exporter.series import Roster
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One signal's results for consecutive steps, a row for each of the roster's."""
+
+    roster: Roster
+    times: Ints
+    clock: Ints  # see Block.clock
+    values: Floats  # as observed, even where they were not judged
+    present: Flags
+    excluded: Flags  # for each step: inside an `exclude` period
+    baseline: Scores  # from `auto`, which runs for every signal
+    scores: Mapping[str, Scores]  # for each configured detector
+    episodes: Mapping[str, Episodes]
+
+    def columns(self, steps: slice) -> Self:
+        """The part that groups need, for some of the steps."""
+        return replace(
+            self,
+            times=self.times[steps],
+            clock=self.clock[steps],
+            values=self.values[:, steps],
+            present=self.present[:, steps],
+            excluded=self.excluded[steps],
+            baseline=Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()}),
+            scores={},
+            episodes={},
+        )
+
+
+@dataclass(frozen=True)
+class Column:
+    """One gauge's value for each row of a sheet; NaN leaves the sample out."""
+
+    gauge: str  # a key of names.GAUGES
+    values: Floats
+    labels: Mapping[str, str] = field(default_factory=dict)  # such as detector, kind or horizon
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Gauges over one roster. Outputs keep what they derive from its labels under `name`, from step to step."""
+
+    name: str  # unique in the process, such as signal/api_cpu
+    roster: Roster
+    labels: Mapping[str, str]  # added to every sample
+    columns: list[Column]
+    reserved: frozenset[str] = frozenset()  # label names that columns use, beyond names.OWN_LABELS
+    verbatim: frozenset[str] = frozenset()  # roster labels that are the exporter's own, so are never renamed
+
+
+@dataclass(frozen=True)
+class OpenEpisode:
+    """An episode to show on the status page, with the recent steps around it."""
+
+    labels: Mapping[str, str]
+    detector: str
+    kind: Kind
+    start: int
+    score: float  # the episode's highest
+    times: Ints
+    values: Floats  # entropy, for a group
+    expected: Floats
+    lower: Floats
+    upper: Floats
+    members: list[Mapping[str, str]] = field(default_factory=list)  # for a group: the most responsible first
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A signal or a group after its last step."""
+
+    time: int
+    sheets: list[Sheet]
+    counts: Mapping[str, int]  # series, or groups, in each state
+    open_episodes: int
+    worst: list[OpenEpisode]  # at most WORST_SHOWN
+
+
+WORST_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Status:
+    """A signal or a group, as the status page shows it."""
+
+    name: str
+    is_group: bool
+    query: str  # for a group: its signals
+    unit: str
+    phase: Literal["starting", "warming up", "live", "no data", "failing"]
+    progress: float  # of the warm-up, from 0 to 1
+    last_error: str  # empty once it has recovered
+    snapshot: Snapshot | None

@@ -1,0 +1,25 @@
+"""The gauges that describe users' series, and the labels that the exporter adds to them."""
+
+GAUGES = {
+    "anomaly_score": "How unusual the last step was: 0 is as expected, above 1 is anomalous.",
+    "anomaly_value": "The observation that was scored at the last step.",
+    "anomaly_expected": "The prediction for the last step, made before its value was seen.",
+    "anomaly_lower": "The lower edge of the normal band at the last step.",
+    "anomaly_upper": "The upper edge of the normal band at the last step.",
+    "anomaly_active": "1 while an episode is open.",
+    "anomaly_episode_start_timestamp_seconds": "When the open episode began; kind says why.",
+    "anomaly_forecast": "The value expected one horizon after the last step.",
+    "anomaly_missing_seconds": "How long a series that reported steadily has been silent.",
+    "anomaly_group_entropy": "Structural entropy of the group at the last step, in bits.",
+    "anomaly_group_score": "How unusual the group was at the last step: above 1 is anomalous.",
+    "anomaly_group_active": "1 while an episode of the group is open.",
+    "anomaly_group_episode_start_timestamp_seconds": "When the group's open episode began; kind says why.",
+    "anomaly_group_members": "Members of the group in each state.",
+    "anomaly_group_contribution": "The share of the group's anomaly that this member is responsible for.",
+}
+
+# A source label with one of these names becomes source_<name>. `le` and `quantile` are not allowed on gauges.
+OWN_LABELS = frozenset({"signal", "detector", "kind", "horizon", "group", "le", "quantile"})
+
+# Exposed empty where a series lacks them, which keeps the exporter's own target labels off it.
+TARGET_LABELS = ("job", "instance", "namespace", "pod", "container", "service", "endpoint")
