@@ -1,0 +1,95 @@
+"""Turns flagged steps into episodes, as `for` and `keep_firing_for` do for a Prometheus alert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.compiled import compiled
+from detectors.contract import Floats, Ints, Kind, Kinds, Layout, State
+from detectors.settings import MINUTE, Settings
+
+_EPISODE = np.dtype(
+    [
+        ("start", "i8"),  # first flagged step of the open episode; 0 when none is open
+        ("run_start", "i8"),  # first step of the current run of flags
+        ("last_flagged", "i8"),
+        ("peak", "f8"),
+        ("kind", "i1"),
+        ("running", "?"),
+    ],
+    align=True,
+)
+# A spike or dip that holds for this long, and for this many steps, is a shift.
+_SHIFT_SECONDS, _SHIFT_STEPS = 10 * MINUTE, 4
+
+
+@dataclass(frozen=True)
+class Episodes:
+    start: Ints  # Unix time of the open episode's first flagged step; 0 where none is open
+    kind: Kinds
+
+
+class EpisodeTracker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @property
+    def layout(self) -> Layout:
+        return {"episode": _EPISODE}
+
+    def run(self, state: State, times: Ints, score: Floats, kind: Kinds) -> Episodes:
+        episodes = Episodes(np.zeros(score.shape, np.int64), np.zeros(score.shape, np.int8))
+        settings = self._settings
+        durations = settings.step, settings.open_after, settings.close_after
+        _track(state["episode"], times, score, kind, *durations, episodes.start, episodes.kind)
+        return episodes
+
+
+@compiled
+def _track(
+    rows: NDArray[Any],
+    times: Ints,
+    scores: Floats,
+    kinds: Kinds,
+    step: int,
+    open_after: int,
+    close_after: int,
+    starts: Ints,
+    settled_kinds: Kinds,
+) -> None:
+    for row in range(len(scores)):
+        episode = rows[row]
+        for column in range(len(times)):
+            time, score = times[column], scores[row, column]
+            flagged = score > 1
+            calm_for = time - episode.last_flagged - (step if flagged else 0)
+            if calm_for > 0 and calm_for >= close_after:
+                episode.start, episode.kind, episode.running = 0, 0, False
+            if flagged:
+                if not episode.running:
+                    episode.running, episode.run_start = True, time
+                    episode.peak = episode.peak if episode.start else 0.0
+                episode.last_flagged, episode.peak = time, max(episode.peak, score)
+                lasted = time - episode.run_start
+                if episode.start == 0 and lasted >= open_after:
+                    episode.start = episode.run_start
+                if episode.start:
+                    held = lasted >= _SHIFT_SECONDS and lasted >= (_SHIFT_STEPS - 1) * step
+                    episode.kind = _settle(episode.kind, kinds[row, column], held)
+            elif score <= 1:  # a step without a score does not end the run
+                episode.running = False
+            starts[row, column], settled_kinds[row, column] = episode.start, episode.kind
+
+
+@compiled
+def _settle(so_far: int, now: int, held: bool) -> int:
+    """The kind is a label on an alert, so it changes only to say more: a spike or dip may become a lasting kind."""
+    if so_far >= Kind.SHIFT_UP.value:
+        return so_far
+    if now >= Kind.SHIFT_UP.value:
+        return now
+    if held and now != Kind.NONE.value:
+        return Kind.SHIFT_UP.value if now == Kind.SPIKE.value else Kind.SHIFT_DOWN.value
+    return so_far or now
