@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help demo test lint bench test-image test-kubernetes
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/installed ## Watch an incident being caught, on a real Prometheus
+	@exec $(BIN)/anomaly-exporter demo --programs.path .stack
+
+test: .venv/installed-torch ## Run the tests
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --ignore tests/slow
+
+lint: .venv/installed-torch ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-torch ## Measure speed
+	$(BIN)/python -m benchmarks
+
+test-image: .venv/installed-dev ## Build and run the container image (slow)
+	$(BIN)/pytest tests/slow/test_image.py
+
+test-kubernetes: .venv/installed-dev ## Check the manifests against a real API server (slow)
+	$(BIN)/pytest tests/slow/test_kubernetes.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch .venv/installed $@
+
+.venv/installed-torch: .venv/installed-dev
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
+	@touch $@
