@@ -54,3 +54,12 @@ class Roster:
             return np.empty(0, np.int64)
         shared = min(len(self), len(earlier))
         return np.r_[np.flatnonzero(self.keys[:shared] != earlier.keys[:shared]), shared : len(self)].astype(np.int64)
+
+
+def pack_keys(roster: Roster) -> NDArray[np.uint8]:
+    """A roster as an array that can be saved. JSON holds no raw newline."""
+    return np.frombuffer(b"\n".join([*(key or b"" for key in roster.keys), b""]), np.uint8)
+
+
+def unpack_keys(packed: NDArray[np.uint8]) -> list[bytes | None]:
+    return [key or None for key in packed.tobytes().split(b"\n")[:-1]]

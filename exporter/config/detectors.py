@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import BeforeValidator
 
 from detectors.settings import Settings
-from exporter.config.fields import Section
+from exporter.config.fields import Section, shorthand_for
 
 if TYPE_CHECKING:
     from detectors.contract import Detector
@@ -22,8 +22,4 @@ class AutoConfig(Section):
         return Auto(settings)
 
 
-def _with_options(entry: object) -> object:
-    return {"type": entry} if isinstance(entry, str) else entry
-
-
-DetectorConfig = Annotated[AutoConfig, BeforeValidator(_with_options)]
+DetectorConfig = Annotated[AutoConfig, BeforeValidator(shorthand_for("type"))]

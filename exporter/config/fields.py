@@ -1,10 +1,13 @@
 """Building blocks of the configuration schema."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from exporter.names import OWN_LABELS
 
 _UNITS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _DURATION = re.compile("".join(f"(?:([0-9]{{1,9}}){unit})?" for unit in _UNITS))
@@ -44,11 +47,30 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return folder / path
 
 
+def shorthand_for(key: str) -> Callable[[object], object]:
+    """Lets `word` stand for `{key: word}`."""
+    return lambda entry: {key: entry} if isinstance(entry, str) else entry
+
+
+def _label_name(name: str) -> str:
+    if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
+        raise ValueError(f"{name!r} is not a label name; use letters, digits and underscores")
+    return name
+
+
+def _not_our_labels(labels: dict[str, str]) -> dict[str, str]:
+    if ours := labels.keys() & (OWN_LABELS | {"state", "unit", "query"}):
+        raise ValueError(f"the exporter sets the label {min(ours)!r} itself")
+    return labels
+
+
 Duration = Annotated[int, BeforeValidator(whole_seconds)]
 Timeout = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, le=86400)]
 # As in Prometheus, a relative path starts at the folder of the file that names it.
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+LabelName = Annotated[str, AfterValidator(_label_name)]
+AddedLabels = Annotated[dict[LabelName, str], AfterValidator(_not_our_labels)]
 
 
 class Section(BaseModel):

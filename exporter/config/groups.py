@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from exporter.config.fields import Name, Section
+from exporter.config.fields import AddedLabels, Name, Section
 
 
 class GroupConfig(Section):
@@ -13,3 +13,4 @@ class GroupConfig(Section):
     by: tuple[Name, ...] = ()
     window: int = 50
     min_correlation: float = 0.9
+    labels: AddedLabels = Field(default_factory=dict)

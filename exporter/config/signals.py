@@ -1,17 +1,24 @@
 """A signal: one query, and how its series are judged."""
 
 import math
-import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from detectors.settings import DAY, HOUR, MINUTE, Settings, Threshold
 from exporter.config.detectors import AutoConfig, DetectorConfig
-from exporter.config.fields import Duration, Name, Section, format_duration, whole_seconds
-from exporter.names import OWN_LABELS
+from exporter.config.fields import (
+    AddedLabels,
+    Duration,
+    LabelName,
+    Name,
+    Section,
+    format_duration,
+    shorthand_for,
+    whole_seconds,
+)
 from exporter.source.promql import check_not_own_output
 
 Export = Literal["score", "value", "expected", "bounds"]
@@ -41,17 +48,11 @@ class ThresholdConfig(Section):
         return Threshold(self.type, self.sigmas or (5 if self.type == "rolling" else 3), self.window)
 
 
-def _threshold_options(entry: object) -> object:
-    return {"type": entry} if isinstance(entry, str) else entry
-
-
-class SignalConfig(Section):
-    name: Name
-    query: Annotated[str, Field(min_length=1)]
+class SignalOptions(Section):
     step: Duration = MINUTE
     history: Duration = 14 * DAY
     detectors: Annotated[tuple[DetectorConfig, ...], Field(min_length=1)] = (AutoConfig(),)
-    threshold: Annotated[ThresholdConfig, BeforeValidator(_threshold_options)] = ThresholdConfig()
+    threshold: Annotated[ThresholdConfig, BeforeValidator(shorthand_for("type"))] = ThresholdConfig()
     sensitivity: Annotated[float, Field(gt=0)] = 1
     direction: Literal["both", "above", "below"] = "both"
     min_deviation: MinDeviation = MinDeviation()
@@ -66,17 +67,11 @@ class SignalConfig(Section):
     inherit_by: tuple[Name, ...] = ()
     startup_grace: Duration | None = None
     forecast: tuple[str, ...] = ()
-    labels: dict[str, str] = Field(default_factory=dict)
+    labels: AddedLabels = Field(default_factory=dict)
     unit: str = ""
     export: tuple[Export, ...] = ("score", "value", "expected", "bounds")
     max_series: Annotated[int, Field(ge=1)] = 10_000
-    shard_by: Name | None = None
-
-    @field_validator("query")
-    @classmethod
-    def _not_own_output(cls, query: str) -> str:
-        check_not_own_output(query)
-        return query
+    shard_by: LabelName | None = None
 
     @field_validator("step")
     @classmethod
@@ -115,16 +110,13 @@ class SignalConfig(Section):
             raise ValueError("names a horizon twice")
         return horizons
 
-    @field_validator("labels")
-    @classmethod
-    def _usable_labels(cls, labels: dict[str, str]) -> dict[str, str]:
-        return check_added_labels(labels)
-
     @model_validator(mode="after")
     def _periods_end_after_start(self) -> Self:
         for start, end in self.excluded_periods:
             if end <= start:
-                raise ValueError(f"the exclude period from {datetime.fromtimestamp(start, UTC)} must end after it starts")
+                raise ValueError(
+                    f"the exclude period from {datetime.fromtimestamp(start, UTC)} must end after it starts"
+                )
         return self
 
     @property
@@ -153,10 +145,6 @@ class SignalConfig(Section):
         )
 
 
-def check_added_labels(labels: dict[str, str]) -> dict[str, str]:
-    for name in labels:
-        if name in OWN_LABELS or name in ("state", "unit", "query", "reason"):
-            raise ValueError(f"the exporter sets the label {name!r} itself")
-        if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
-            raise ValueError(f"{name!r} is not a label name; use letters, digits and underscores")
-    return labels
+class SignalConfig(SignalOptions):
+    name: Name
+    query: Annotated[str, Field(min_length=1), AfterValidator(check_not_own_output)]

@@ -1,0 +1,47 @@
+"""The `anomaly-exporter` command. Subcommands import what is heavy only when they run."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from exporter import __version__
+from exporter.cli import backtest, check, demo, serve
+from exporter.errors import InputError, RunError
+
+_EXAMPLES = """\
+examples:
+  anomaly-exporter demo
+  anomaly-exporter serve --prometheus.url http://localhost:9090
+  anomaly-exporter check --config.file config.yml
+  anomaly-exporter backtest cpu.csv --output results
+
+Each command has its own --help. Exit status: 0 fine, 1 failed at run time, 2 bad usage, config or input."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="anomaly-exporter",
+        description="Anomaly scores, predictions and group entropy for Prometheus series.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"anomaly-exporter {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (serve, check, backtest, demo):
+        command.add_parser(subparsers)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(arguments)
+    # Idle BLAS threads spin, and there is one for each of the host's cores whatever the container's limit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        status: int = args.run(args)
+    except (InputError, RunError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return status

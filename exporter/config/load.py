@@ -1,0 +1,150 @@
+"""Reading a YAML file into a schema, with errors that name the line."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from exporter.errors import InputError
+
+MAX_BYTES = 1 << 20
+_MAX_VALUES = 200_000
+_MAX_DEPTH = 20
+_MAX_PROBLEMS = 20
+
+M = TypeVar("M", bound=BaseModel)
+Location = Sequence[str | int]
+
+
+def load_yaml(path: Path, model: type[M]) -> M:
+    document, root = _read(path)
+    try:
+        return model.model_validate(document, context={"folder": path.parent})
+    except ValidationError as error:
+        details = error.errors()
+        # A list whose entries all failed is also reported as too short, which would only mislead.
+        details = [detail for detail in details if detail["type"] != "too_short"] or details
+        problems = [_describe(path, root, model, detail) for detail in details[:_MAX_PROBLEMS]]
+        raise InputError("\n".join(problems)) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves every scalar but null as text, for the schema to convert: YAML would read `010` as 8 and `no` as false."""
+
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def _read(path: Path) -> tuple[Any, yaml.Node | None]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of 1 MiB")
+        loader = _Loader(content)
+        root = loader.get_single_node()
+        if root is None:
+            return {}, None
+        _check_shape(path, root)
+        return loader.construct_document(root) or {}, root
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        # The full message quotes the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{_hint(error.problem or '')}") from None
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path}: not UTF-8 text at position {error.position}; save it as UTF-8") from None
+    except (ValueError, LookupError, AttributeError, RecursionError):
+        raise InputError(f"{path}: not valid YAML: a tag does not fit its value, or it is nested too deeply") from None
+
+
+def _hint(problem: str) -> str:
+    return "; indent with spaces" if "'\\t'" in problem else "; quote text that starts with { or holds ': '"
+
+
+def _check_shape(path: Path, root: yaml.Node) -> None:
+    """Refuse repeated keys, which YAML would drop silently, and aliases that expand without bound."""
+    pending, values = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        values += 1
+        if values > _MAX_VALUES or depth > _MAX_DEPTH:
+            raise InputError(f"{path}: more than {_MAX_VALUES} values or {_MAX_DEPTH} levels, with aliases expanded")
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, child in node.value:
+                where = f"{path}:{key.start_mark.line + 1}"
+                if not isinstance(key, yaml.ScalarNode):
+                    raise InputError(f"{where}: a key must be plain text; quote text that starts with {{")
+                if key.value in seen:
+                    raise InputError(f"{where}: the key {key.value!r} appears twice")
+                seen.add(key.value)
+                pending.append((child, depth + 1))
+
+
+def _describe(path: Path, root: yaml.Node | None, model: type[BaseModel], detail: ErrorDetails) -> str:
+    location = [*detail["loc"], *getattr(detail.get("ctx", {}).get("error"), "location", ())]
+    line, written = _find(root, location)
+    key = str(location[-1]) if location else ""
+    if detail["type"] == "extra_forbidden":
+        written = written[:-1]
+        valid = sorted(_keys_at(model, location[:-1]))
+        nearest = difflib.get_close_matches(key.lower(), valid, n=1, cutoff=0)
+        problem = f"unknown key {key!r}" + "".join(f"; the nearest valid key is {name!r}" for name in nearest)
+    elif detail["type"] == "missing":
+        problem = f"the key {key!r} is required" if isinstance(location[-1], str) else "has too few entries"
+    elif detail["type"] == "tuple_type":
+        problem = "must be a list, like [a, b]"
+    elif detail["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        problem = "must be a mapping of keys to values"
+    else:
+        problem = detail["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in written).lstrip(".")
+    return f"{path}:{line}: {place + ': ' if place else ''}{problem}"
+
+
+def _find(node: yaml.Node | None, location: Location) -> tuple[int, list[str | int]]:
+    """The line of a location, and those of its parts that are written in the file."""
+    line, written = 1, []
+    for part in location:
+        if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+            marked = node = node.value[part]
+        elif isinstance(node, yaml.MappingNode) and (pairs := [pair for pair in node.value if pair[0].value == part]):
+            marked, node = pairs[-1]
+        else:
+            continue
+        line = marked.start_mark.line + 1
+        written.append(part)
+    return line, written
+
+
+def _keys_at(model: type[BaseModel], location: Location) -> set[str]:
+    models = [model]
+    for part in location:
+        inner = [
+            found
+            for outer in models
+            for name, field in outer.model_fields.items()
+            if part == (field.alias or name)
+            for found in _models_in(field.annotation)
+        ]
+        tagged = [m for m in models if "type" in m.model_fields and m.model_fields["type"].default == part]
+        models = inner or tagged or models
+    return {field.alias or name for found in models for name, field in found.model_fields.items()}
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,39 @@
+"""Where steps fall in a signal's week, and which of them are excluded."""
+
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from detectors.contract import Flags, Ints
+from detectors.settings import DAY, MINUTE
+from exporter.config.signals import SignalConfig
+
+_EPOCH_WEEKDAY, _SUNDAY = 3, 6
+_CLOCK_CHANGES_EVERY = 15 * MINUTE  # at the finest, in any zone
+
+
+class Calendar:
+    def __init__(self, signal: SignalConfig) -> None:
+        self._zone = None if signal.timezone == "UTC" else ZoneInfo(signal.timezone)
+        self._holidays = [(day - date(1970, 1, 1)).days for day in signal.holidays]
+        self._periods = signal.excluded_periods
+
+    def clock(self, times: Ints) -> Ints:
+        """Seconds since Monday 00:00 local time, with a holiday read as Sunday."""
+        days, seconds = np.divmod(times + self._offsets(times), DAY)
+        weekdays = np.where(np.isin(days, self._holidays), _SUNDAY, (days + _EPOCH_WEEKDAY) % 7)
+        return weekdays * DAY + seconds
+
+    def excluded(self, times: Ints) -> Flags:
+        inside = np.zeros(len(times), bool)
+        for start, end in self._periods:
+            inside |= (start <= times) & (times <= end)
+        return inside
+
+    def _offsets(self, times: Ints) -> Ints | int:
+        if self._zone is None:
+            return 0
+        moments, positions = np.unique(times - times % _CLOCK_CHANGES_EVERY, return_inverse=True)
+        offsets = [datetime.fromtimestamp(moment, self._zone).utcoffset() for moment in moments.tolist()]
+        return np.array(offsets, "timedelta64[s]").astype(np.int64)[positions]

@@ -1,0 +1,120 @@
+"""One signal, from frames of samples to scores and episodes. The live exporter and backtests both run this."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
+from detectors.episodes import EpisodeTracker
+from detectors.table import prefixed
+from exporter.config.signals import SignalConfig
+from exporter.engine import presence, recent
+from exporter.engine.calendar import Calendar
+from exporter.engine.population import Population
+from exporter.engine.results import Outcome
+from exporter.engine.scoring import Scoring
+from exporter.series import Frame, pack_keys, unpack_keys
+
+_CELLS_A_BLOCK = 250_000
+_FEWEST_STEPS_A_BLOCK = 8  # every block pulls each series' state through the processor's cache again
+
+
+class SignalPipeline:
+    def __init__(self, signal: SignalConfig) -> None:
+        self.signal = signal
+        self.position = 0  # the last step that was scored
+        self.refused = 0  # series in the last frame that had no room
+        self.calendar = Calendar(signal)
+        self.scoring = Scoring(signal)
+        self.detectors = [detector.type for detector in signal.detectors]
+        self._episodes = EpisodeTracker(signal.settings)
+        shown: dict[str, np.dtype] = {}
+        for name in self.detectors:
+            shown |= prefixed(f"shown/{name}/", {**self._episodes.layout, "recent": recent.RECENT})
+        self.population = Population(signal, self.scoring.layout, shown)
+
+    def shown(self, detector: str) -> State:
+        """A detector's `episode` and `recent` arrays."""
+        return self.population.table.state(f"shown/{detector}/")
+
+    def reserve(self, frame: Frame) -> None:
+        """Give rows to the series that are live now, before history brings dead ones."""
+        self.population.admit(frame.keys, self.position, hold_until=int(frame.times[-1]))
+
+    def advance(self, frame: Frame) -> Iterator[Outcome]:
+        """Score a frame that begins after `position`, as the outcomes are consumed."""
+        first, last = int(frame.times[0]), int(frame.times[-1])
+        if first != self.position + self.signal.step:
+            for name in self.detectors:
+                self.shown(name)["recent"]["since"] = 0
+        rows = self.population.admit(frame.keys, first, hold_until=first)
+        admitted = np.flatnonzero(rows >= 0)
+        self.refused, rows = len(rows) - len(admitted), rows[admitted]
+        size, steps = self.population.table.size, len(frame.times)
+        arrivals = self._arrivals(frame, admitted, rows)
+        stride = max(_FEWEST_STEPS_A_BLOCK, _CELLS_A_BLOCK // max(size, 1))
+        for start, end in pairwise(sorted({*range(0, steps, stride), *arrivals, steps})):
+            values, present = np.full((size, end - start), np.nan), np.zeros((size, end - start), bool)
+            values[rows], present[rows] = frame.values[admitted, start:end], frame.present[admitted, start:end]
+            if start in arrivals:
+                self._inherit(arrivals[start], int(frame.times[start]))
+            yield self._score(frame.times[start:end], values, present)
+        self.population.forget(last)
+
+    def _arrivals(self, frame: Frame, admitted: Ints, rows: Ints) -> dict[int, Ints]:
+        """The rows that may inherit, by the step of their first sample: a block must begin there."""
+        if not self.signal.inherit_by or self.signal.missing == "zero":
+            return {}
+        new = self.population.presence["samples"][rows] == 0
+        present = frame.present[admitted[new]]
+        firsts = np.where(present.any(axis=1), present.argmax(axis=1), -1)
+        return {first: rows[new][firsts == first] for first in np.unique(firsts[firsts >= 0]).tolist()}
+
+    def _inherit(self, heirs: Ints, now: int) -> None:
+        shown = self.shown(self.detectors[0])
+        scored = np.isfinite(shown["recent"]["upper"]) & (self.population.presence["samples"] > 0)
+        self.population.inherit(heirs, now, scored, calm=shown["episode"]["start"] == 0)
+
+    def _score(self, times: Ints, values: Floats, present: Flags) -> Outcome:
+        seen = self.population.presence
+        presence.observe(seen, times, present)
+        if self.signal.missing == "zero":
+            values[~present] = 0
+            present = (seen["samples"] > 0)[:, None] & (times >= seen["first_seen"][:, None])
+        clock, excluded = self.calendar.clock(times), self.calendar.excluded(times)
+        judged = np.where(excluded | (times < seen["grace_until"][:, None]), np.nan, values)
+        scores = self.scoring.run(self.population.table, Block(times, clock, judged, judged))
+        if self.signal.missing == "zero":
+            # Rows learn from zeros before their series exists, but have nothing to show for it.
+            for matrix in (values, *(verdict.score for verdict in scores.values())):
+                matrix[~present] = np.nan
+        episodes = {}
+        for name in self.detectors:
+            shown = self.shown(name)
+            episodes[name] = self._episodes.run(shown, times, scores[name].score, scores[name].kind)
+            recent.record(shown["recent"], times, self.signal.step, values, scores[name])
+        self.position = int(times[-1])
+        configured = {name: scores[name] for name in self.detectors}
+        roster = self.population.index.roster
+        return Outcome(roster, times, clock, values, present, excluded, scores["auto"], configured, episodes)
+
+    def export(self) -> Arrays:
+        """Everything learned, as views: use them before the next frame."""
+        keys = pack_keys(self.population.index.roster)
+        return {
+            **self.population.table.state(),
+            **self.scoring.export(),
+            "keys": keys,
+            "position": np.array(self.position),
+        }
+
+    def restore(self, saved: Arrays) -> bool:
+        """Continue from an export, taking over its arrays. False if they are not this pipeline's kind."""
+        if not self.population.table.fits(saved):
+            return False
+        self.population.table.adopt(saved)
+        self.population.restore(unpack_keys(saved["keys"]))
+        self.scoring.restore(saved)
+        self.position = int(saved["position"])
+        return True

@@ -1,0 +1,83 @@
+"""A signal's series as they come and go: who has a row, and what a new row starts from."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.contract import Flags, Ints, Layout
+from detectors.table import Table
+from exporter.config.signals import SignalConfig
+from exporter.engine import presence
+from exporter.engine.index import SeriesIndex
+from exporter.engine.workloads import donors_for, workload_of
+
+# With `missing: zero`, a series that has not appeared yet has been 0 all along. This row learns that for all of them.
+_UNSEEN = b'{"":""}'
+
+
+class Population:
+    def __init__(self, signal: SignalConfig, learned: Layout, other: Layout) -> None:
+        """Heirs inherit the `learned` arrays, and start the `other` ones afresh."""
+        self._signal = signal
+        self._learned = list(learned)
+        self._hidden = int(signal.missing == "zero")
+        self.table = Table({**learned, **other, "presence": presence.PRESENCE})
+        self.index = SeriesIndex([_UNSEEN] * self._hidden)
+        self.table.grow(self._hidden)
+
+    @property
+    def presence(self) -> NDArray[Any]:
+        return self.table.state()["presence"]
+
+    def restore(self, keys: Iterable[bytes | None]) -> None:
+        """Name the rows of a table that has adopted saved arrays, under limits and workloads that may have changed."""
+        self.index = SeriesIndex(keys)
+        rows = np.flatnonzero(self.presence["held_until"])
+        self._assign_workloads(rows)
+        by_use = rows[np.lexsort((-self.presence["samples"][rows], -self.presence["last_seen"][rows]))]
+        self._remove(by_use[self._signal.max_series :])
+
+    def admit(self, keys: list[bytes], now: int, hold_until: int) -> Ints:
+        """The row of each key, or -1 for a series that is refused."""
+        rows = self.index.find(keys)
+        unknown = np.flatnonzero(rows < 0)
+        if not len(unknown):
+            return rows
+        unknown_keys = [keys[position] for position in unknown.tolist()]
+        new = list(dict.fromkeys(unknown_keys))
+        if (excess := len(new) - self._room) > 0:
+            self._remove(presence.longest_silent(self.presence, now, self._signal.step, rows[rows >= 0], excess))
+        if new := new[: self._room]:
+            added = self.index.add(new)
+            self.table.grow(len(self.index.roster))
+            self.table.reset(added)
+            self.presence["held_until"][added] = hold_until
+            self._assign_workloads(added)
+            if self._hidden:
+                self.table.inherit(added, np.zeros_like(added), self._learned)
+            rows[unknown] = self.index.find(unknown_keys)
+        return rows
+
+    def inherit(self, heirs: Ints, now: int, scored: Flags, calm: Flags) -> None:
+        """Start series at their first sample from what another of their workload has learned."""
+        donors = donors_for(self.presence, heirs, scored, calm)
+        heirs, donors = heirs[donors >= 0], donors[donors >= 0]
+        self.table.inherit(heirs, donors, self._learned)
+        self.presence["grace_until"][heirs] = now + self._signal.grace
+
+    def forget(self, now: int) -> None:
+        self._remove(presence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden)))
+
+    @property
+    def _room(self) -> int:
+        return max(self._signal.max_series + self._hidden - len(self.index.rows), 0)
+
+    def _assign_workloads(self, rows: Ints) -> None:
+        inherit_by = self._signal.inherit_by
+        self.presence["workload"][rows] = [workload_of(key, inherit_by) for key in self.index.roster.keys[rows]]
+
+    def _remove(self, rows: Ints) -> None:
+        self.index.remove(rows)
+        self.table.reset(rows)

@@ -1,0 +1,32 @@
+"""Keeps the reading of history from loading the server."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from exporter.source.api import Api
+
+# The server also collects garbage and sends the body, which the wait for its answer does not show.
+_UNSEEN_WORK = 1.2
+_LONGEST_PAUSE = 60
+
+
+class HistoryPacer:
+    """One history query at a time, each followed by a pause in proportion to the time that the server took."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._resume_at = 0.0
+
+    @contextmanager
+    def turn(self, api: Api, stopped: threading.Event | None = None) -> Iterator[None]:
+        with self._lock:
+            (stopped or threading.Event()).wait(self._resume_at - time.monotonic())
+            before = api.server_seconds
+            try:
+                yield
+            finally:
+                busy = api.server_seconds - before
+                pause = busy * (_UNSEEN_WORK / api.config.history_load - 1)
+                self._resume_at = time.monotonic() + min(pause, _LONGEST_PAUSE)

@@ -1,0 +1,84 @@
+"""Reading one signal's steps from Prometheus, in pieces that neither side finds too large."""
+
+from collections.abc import Container, Mapping
+
+import numpy as np
+
+from detectors.settings import HOUR
+from exporter.config.signals import SignalConfig
+from exporter.source import promql
+from exporter.source.api import Api
+from exporter.source.clock import TOLERANCE
+from exporter.source.failures import SourceError
+from exporter.source.replies import Answer, FrameBuilder, decode_samples
+from exporter.source.shards import Shard
+
+_SAMPLES_A_QUERY = 250_000
+_MOST_STEPS = 10_000  # Prometheus allows 11,000
+_FEWEST_STEPS = 40  # below this, the server spends its time on labels and not on samples
+_SURPRISE = 8  # how many times the planned samples a reply may hold
+
+
+class SignalReader:
+    def __init__(self, api: Api, signal: SignalConfig, shard: Shard | None = None) -> None:
+        self.api = api
+        self._signal = signal
+        self._shard = shard if signal.shard_by else None
+        self._query = promql.without_own_output(signal.query)
+        self._builder = FrameBuilder(signal.max_series, self._is_ours)
+        self._series = 0  # in the last reply
+        self._ceiling = float(_MOST_STEPS)  # lowered when the server finds a query too large
+
+    def newest_step(self) -> int:
+        return int(self.api.clock.now() - self.api.config.query_offset) // self._signal.step * self._signal.step
+
+    def seconds_until(self, step_time: int) -> float:
+        return step_time + self.api.config.query_offset - self.api.clock.now()
+
+    @property
+    def steps_a_query(self) -> int:
+        return int(min(self._ceiling, max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, 1))))
+
+    def read(self, start: int, end: int, known: Container[bytes] = ()) -> Answer:
+        """The steps from `start` on, as far towards `end` as one query should go."""
+        while True:
+            steps = min(self.steps_a_query, (end - start) // self._signal.step + 1)
+            try:
+                answer = self._read(start, steps, known)
+            except SourceError as error:
+                if error.reason in ("too_large", "timeout") and steps > 1:
+                    self._ceiling = steps // 2
+                if error.reason != "too_large" or steps == 1:
+                    raise
+            else:
+                self._series = len(answer.frame.keys) + answer.overflow
+                self._ceiling = min(self._ceiling * 1.05, _MOST_STEPS)
+                return answer
+
+    def _read(self, start: int, steps: int, known: Container[bytes]) -> Answer:
+        step = self._signal.step
+        times = start + step * np.arange(steps)
+        end = int(times[-1])
+        cells = max(_SURPRISE * _SAMPLES_A_QUERY, 2 * _FEWEST_STEPS * self._signal.max_series + _SAMPLES_A_QUERY)
+        with self.api.query_range(self._query_for(start, end), start, end, step) as body:
+            if self.seconds_until(end) > TOLERANCE:
+                raise SourceError("reply", "the server's clock is behind the step that was asked for; following it")
+            return self._builder.build(decode_samples(body), times, step, known, cells)
+
+    def _query_for(self, start: int, end: int) -> str:
+        """Leaves out other shards' series inside the query. Series without the label stay, for joins."""
+        label = self._signal.shard_by
+        if not (self._shard and label):
+            return self._query
+        selectors = {selector.text() for selector in promql.selectors(self._query)}
+        values = {value for text in selectors for value in self.api.label_values(label, text, start - HOUR, end)}
+        others = sorted(value for value in values if not self._shard.owns(value))
+        return promql.add_matchers(self._query, promql.none_of(label, others))
+
+    def _is_ours(self, labels: Mapping[str, str]) -> bool:
+        label = self._signal.shard_by
+        if not (self._shard and label):
+            return True
+        if label not in labels:
+            raise SourceError("query", f"shard_by is {label!r}, but the query returns a series without that label")
+        return self._shard.owns(labels[label])
