@@ -1,0 +1,44 @@
+# Workloads, from the kubelet's cAdvisor.
+# `workload` is the pod's name without what Kubernetes generates: an ordinal, or hashes, which have no vowels.
+# The inner `max` counts a container once when two jobs scrape it. Jobs end, so silence is not reported.
+signals:
+  - name: kubernetes_cpu
+    query: |-
+      sum by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (rate(container_cpu_usage_seconds_total{container!="",container!="POD"}[5m])),
+        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+    unit: cores
+    direction: both
+    min_deviation: {absolute: 0.1, relative: 0.3}
+    range: [0, null]
+    missing: ignore
+    shard_by: namespace
+
+  - name: kubernetes_memory
+    # The largest container: a sum would double while old and new pods overlap.
+    query: |-
+      max by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (container_memory_working_set_bytes{container!="",container!="POD"}),
+        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+    unit: bytes
+    direction: above
+    min_deviation: {absolute: 67108864, relative: 0.2}
+    range: [0, null]
+    missing: ignore
+    shard_by: namespace
+
+  - name: kubernetes_throttling
+    # An idle container runs in few periods, and being throttled in one of them means nothing.
+    query: |-
+      sum by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (rate(container_cpu_cfs_throttled_periods_total{container!="",container!="POD"}[5m])),
+        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+      / (sum by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (rate(container_cpu_cfs_periods_total{container!="",container!="POD"}[5m])),
+        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?")) > 1)
+    unit: ratio
+    direction: above
+    min_deviation: {absolute: 0.15}
+    range: [0, 1]
+    missing: ignore
+    shard_by: namespace
