@@ -1,0 +1,5 @@
+"""State on disk."""
+
+from exporter.storage.store import Store
+
+__all__ = ["Store"]
