@@ -1,16 +1,56 @@
 """A group: series that are watched together."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from exporter.config.fields import AddedLabels, Name, Section
+from detectors.groups.options import GroupOptions
+from detectors.settings import HOUR, MINUTE, Settings
+from exporter.config.fields import AddedLabels, Duration, Name, Section
+from exporter.config.signals import SignalConfig
 
 
 class GroupConfig(Section):
     name: Name
     signals: Annotated[tuple[Name, ...], Field(min_length=1)]
     by: tuple[Name, ...] = ()
-    window: int = 50
-    min_correlation: float = 0.9
+    window: Annotated[int, Field(ge=10, le=1000)] = 50
+    min_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    method: Literal["robust", "article"] = "robust"
+    scales: bool = True
+    sensitivity: Annotated[float, Field(gt=0)] = 1
+    for_: Duration = Field(default=0, alias="for")
+    keep_firing_for: Duration = 10 * MINUTE
+    adapt_after: Duration = 6 * HOUR
     labels: AddedLabels = Field(default_factory=dict)
+    max_members: Annotated[int, Field(ge=2, le=20_000)] = 5000
+
+    @field_validator("by")
+    @classmethod
+    def _each_once(cls, by: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(by)) < len(by):
+            raise ValueError("names a label twice")
+        return by
+
+    def options(self, signals: Sequence[SignalConfig]) -> GroupOptions:
+        settings = Settings(
+            step=signals[0].step,
+            sensitivity=self.sensitivity,
+            open_after=self.for_,
+            close_after=self.keep_firing_for,
+            adapt_after=self.adapt_after,
+        )
+        reports_missing = tuple(signal.missing == "report" for signal in signals)
+        return GroupOptions(
+            settings, self.window, self.min_correlation, self.method, self.max_members, self.scales, reports_missing
+        )
+
+    def size_problem(self, members: int, where: str = "") -> str:
+        """Why a group of this size is refused, or nothing."""
+        if members <= self.max_members:
+            return ""
+        return (
+            f"group {self.name!r}{where} has {members:,} members, and max_members is {self.max_members:,}: the cost "
+            "grows with the square of the size, so split the group with `by` or aggregate its series"
+        )

@@ -1,0 +1,1 @@
+"""One score for many series, and the members that are responsible for it."""

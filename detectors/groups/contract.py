@@ -1,0 +1,53 @@
+"""What the group detector takes and gives. Matrices have a row for each member or group, and a column for each step."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.contract import Floats, Ints, Kinds
+
+NAMED = 5  # members that are held responsible at one step, at most
+Statuses: TypeAlias = NDArray[np.int8]
+
+
+class Status(IntEnum):
+    """What a member is doing at one step."""
+
+    AWAY = 0  # it has no value, and that is no fault
+    LIVE = 1
+    IDLE = 2  # constant, as it often is
+    FLAT = 3
+    MISSING = 4
+
+
+class Seating(NamedTuple):
+    """Which rows belong together. A group's members that come from one signal are peers."""
+
+    rows: Ints  # of all members, by group and then by signal
+    bounds: Ints  # the peers of group g and signal s are rows[bounds[g, s] : bounds[g, s + 1]]
+
+
+@dataclass(frozen=True)
+class GroupBlock:
+    """Consecutive steps of every member. Steps may have been skipped since the previous block."""
+
+    times: Ints
+    clock: Ints
+    seating: Seating
+    values: Floats
+    excluded: NDArray[np.bool_]  # for each signal and step
+    scores: Floats  # each member's own, from the default detector
+    expected: Floats
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    entropy: Floats  # in bits
+    score: Floats  # above 1 is anomalous; NaN while learning, and where no member reports
+    kind: Kinds
+    members: Ints  # by group, step and rank: the rows responsible for a score above 1, then -1
+    shares: Floats  # of those members
+    census: Ints  # by group and Status, at the last step

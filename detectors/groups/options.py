@@ -1,0 +1,17 @@
+"""How a group is judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from detectors.settings import Settings
+
+
+@dataclass(frozen=True)
+class GroupOptions:
+    settings: Settings
+    window: int
+    min_correlation: float
+    method: Literal["robust", "article"]
+    max_members: int
+    scales: bool  # members may be added and removed on purpose
+    reports_missing: tuple[bool, ...]  # for each signal

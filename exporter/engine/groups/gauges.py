@@ -1,0 +1,76 @@
+"""What is kept of each group's last step, and the gauges made from it."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.contract import Ints, Layout, Scores, State
+from detectors.groups.contract import NAMED, GroupScores, Status
+from exporter.config.groups import GroupConfig
+from exporter.engine import recent
+from exporter.engine.groups.membership import Membership
+from exporter.engine.results import Column, Sheet, Snapshot
+
+_LAST = np.dtype(
+    [
+        ("census", "i8", (len(Status),)),
+        # Who was responsible at the last flagged step. The digest shows whether the row still holds that member.
+        ("members", "i8", (NAMED,)),
+        ("digests", "u8", (NAMED,)),
+        ("shares", "f8", (NAMED,)),
+    ]
+)
+LAYOUT: Layout = {"recent": recent.RECENT, "last": _LAST}
+
+
+def record(shown: State, times: Ints, step: int, scores: GroupScores, digests: NDArray[np.uint64]) -> None:
+    nothing = np.full_like(scores.score, np.nan)
+    lines = Scores(nothing, nothing, nothing, scores.score, scores.kind, nothing)
+    recent.record(shown["recent"], times, step, scores.entropy, lines)
+    last, flagged = shown["last"], scores.score > 1
+    last["census"] = scores.census
+    groups = np.flatnonzero(flagged.any(axis=1))
+    columns = len(times) - 1 - flagged[groups, ::-1].argmax(axis=1)
+    last["members"][groups], last["shares"][groups] = scores.members[groups, columns], scores.shares[groups, columns]
+    last["digests"][groups] = digests[scores.members[groups, columns]]
+
+
+def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int) -> Snapshot:
+    shown, roster = membership.groups.state("groups/shown/"), membership.index.roster
+    latest, episodes, last = shown["recent"], shown["episode"], shown["last"]
+    sizes = last["census"][:, Status.LIVE :].sum(axis=1)
+    reporting, refused, scored = sizes > 0, sizes > group.max_members, np.isfinite(latest["score"])
+    columns = [
+        Column("anomaly_group_entropy", np.where(reporting, latest["value"], np.nan)),
+        Column("anomaly_group_score", np.where(reporting, latest["score"], np.nan)),
+        *recent.episode_columns("anomaly_group", episodes, {}),
+    ]
+    for status in list(Status)[Status.LIVE :]:
+        counts = np.where(reporting, last["census"][:, status], np.nan)
+        columns.append(Column("anomaly_group_members", counts, {"state": status.name.lower()}))
+    labels = {**group.labels, "group": group.name}
+    sheets = [Sheet(f"group/{group.name}", roster, labels, columns, reserved=frozenset({"state"}))]
+
+    anomalous = (episodes["start"] > 0) | (latest["score"] > 1)
+    still_there = membership.seats["digest"][last["members"]] == last["digests"]
+    responsible = np.where(anomalous[:, None] & still_there, last["members"], -1)
+    rows, shares, names = responsible[responsible >= 0], last["shares"][responsible >= 0], membership.names
+    for position, (signal, series) in enumerate(zip(names.signals, names.rosters, strict=True)):
+        ours, values = names.signal[rows] == position, np.full(len(series), np.nan)
+        values[names.source_row[rows[ours]]] = shares[ours]
+        column = Column("anomaly_group_contribution", values)
+        sheets.append(Sheet(f"group/{group.name}/{signal}", series, {**labels, "signal": signal}, [column]))
+
+    worst = [
+        replace(episode, members=[{**own, "signal": signal} for signal, own in names.of(responsible[row])])
+        for row, episode in recent.worst_episodes(latest, episodes, now, step, "entropy", roster.labels).items()
+    ]
+    states = {
+        "scored": reporting & scored,
+        "learning": reporting & ~scored & ~refused,
+        "silent": roster.keys.astype(bool) & ~reporting,
+        "refused": refused,
+    }
+    totals = {state: int(groups.sum()) for state, groups in states.items()}
+    return Snapshot(now, sheets, totals, int(np.count_nonzero(episodes["start"])), worst)
