@@ -7,12 +7,15 @@ from detectors.auto import Auto
 from detectors.contract import Arrays, Block, Layout, Scores
 from detectors.table import Table, prefixed
 from exporter.config.signals import SignalConfig
+from exporter.engine.training import Report, Training
 
 
 class Scoring:
     """`auto` runs for every signal: the other detectors predict from the values that it trusts."""
 
-    def __init__(self, signal: SignalConfig) -> None:
+    def __init__(self, signal: SignalConfig, training: Training | None = None) -> None:
+        self.live_from = 0
+        self.reports: list[Report] = []
         self.auto = Auto(signal.settings)
         self._others = {entry.type: entry.build(signal.settings) for entry in signal.detectors if entry.type != "auto"}
 
