@@ -15,15 +15,13 @@ T = TypeVar("T")
 HOST = "127.0.0.1"
 
 
-def free_port(preferred: int = 0) -> int:
-    """A loopback port that nothing listens on: `preferred`, if it is one."""
+def free_port(port: int = 0) -> int:
+    """A loopback port that nothing listens on: any, or the given one."""
     try:
-        with socket.create_server((HOST, preferred)) as listener:
+        with socket.create_server((HOST, port)) as listener:
             return int(listener.getsockname()[1])
-    except OSError:
-        if not preferred:
-            raise
-        return free_port()
+    except (OSError, OverflowError) as error:
+        raise RunError(f"cannot listen on {HOST}:{port}: {error}") from None
 
 
 def wait_for(condition: Callable[[], T | None], timeout: float = 90, what: str = "the condition") -> T:
@@ -43,7 +41,7 @@ class Server:
 
     def __init__(self, name: str, folder: Path, port: int = 0) -> None:
         self.name = name
-        self.port = port or free_port()
+        self.port = free_port(port)
         self.folder = folder / f"{name}-{self.port}"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.address = f"{HOST}:{self.port}"
