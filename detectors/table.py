@@ -43,7 +43,7 @@ class Table:
 
     def adopt(self, saved: State) -> None:
         """Take over arrays that `fits` accepted, without copying them."""
-        self._arrays = {name: saved[name] for name in self._arrays}
+        self._arrays = {name: saved[name].view(array.dtype) for name, array in self._arrays.items()}
         self.size = min(map(len, self._arrays.values()))
 
 

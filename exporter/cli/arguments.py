@@ -2,7 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from exporter.config.root import Config
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -26,3 +29,13 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="replaces prometheus.url of the configuration (default: http://localhost:9090)",
     )
+
+
+def read_config(args: argparse.Namespace) -> "Config":
+    """The configuration that the arguments name, if this installation can run it."""
+    from exporter.config.detectors import check_installed
+    from exporter.config.root import load_config
+
+    config = load_config(args.config_file, args.prometheus_url)
+    check_installed(config.signals.values())
+    return config

@@ -58,14 +58,10 @@ class ConfigFile(_Watched):
     presets: tuple[Annotated[PresetConfig, BeforeValidator(shorthand_for("name"))], ...] | None = None
     remote_write: RemoteWriteConfig | None = None
 
-    @property
-    def watches_every_preset(self) -> bool:
-        return self.presets is None and not self.signals
-
     @model_validator(mode="after")
     def _expand_presets(self) -> Self:
         presets = self.presets or ()
-        if self.watches_every_preset:
+        if self.presets is None and not self.signals:
             presets = tuple(PresetConfig(name=name) for name in get_args(PresetName))
         parts = [(("presets", index), preset.expand()) for index, preset in enumerate(presets)]
         signals: dict[str, SignalConfig] = {}
@@ -105,7 +101,7 @@ class Config:
     signals: dict[str, SignalConfig]
     groups: dict[str, GroupConfig]
     remote_write: RemoteWriteConfig | None
-    optional: bool  # nobody asked for these signals by name, so those without data are no fault
+    optional: frozenset[str]  # the presets' signals: it is no fault if some of them have no data
 
 
 def load_config(path: Path | None, prometheus_url: str | None = None) -> Config:
@@ -119,4 +115,5 @@ def load_config(path: Path | None, prometheus_url: str | None = None) -> Config:
             raise InputError(f"--prometheus.url: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
         prometheus = prometheus.model_copy(update={"url": url})
     signals, groups = file._expanded
-    return Config(prometheus, signals, groups, file.remote_write, file.watches_every_preset)
+    optional = frozenset(signals) - {signal.name for signal in file.signals}
+    return Config(prometheus, signals, groups, file.remote_write, optional)

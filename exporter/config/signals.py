@@ -1,6 +1,7 @@
 """A signal: one query, and how its series are judged."""
 
 import math
+import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
@@ -29,9 +30,16 @@ class MinDeviation(Section):
     relative: Annotated[float, Field(ge=0)] = 0
 
 
+def _with_dashes(text: object) -> object:
+    """A bare number would be read as Unix time, which 20270503 is not meant to be."""
+    if isinstance(text, str) and not re.match(r"[12][0-9]{3}-", text):
+        raise ValueError(f"{text!r} is not a date like 2027-05-03, or a time like 2027-05-03T22:00:00Z")
+    return text
+
+
 class Period(Section):
-    start: datetime
-    end: datetime
+    start: Annotated[datetime, BeforeValidator(_with_dashes)]
+    end: Annotated[datetime, BeforeValidator(_with_dashes)]
 
     def seconds(self, timezone: ZoneInfo) -> tuple[int, int]:
         """Unix times. A time without an offset is on the signal's clock."""
@@ -62,7 +70,7 @@ class SignalOptions(Section):
     adapt_after: Duration = 6 * HOUR
     missing: Literal["report", "ignore", "zero"] = "report"
     timezone: str = "UTC"
-    holidays: tuple[date, ...] = ()
+    holidays: tuple[Annotated[date, BeforeValidator(_with_dashes)], ...] = ()
     exclude: tuple[Period, ...] = ()
     inherit_by: tuple[Name, ...] = ()
     startup_grace: Duration | None = None

@@ -14,6 +14,7 @@ from exporter.engine.calendar import Calendar
 from exporter.engine.population import Population
 from exporter.engine.results import Outcome
 from exporter.engine.scoring import Scoring
+from exporter.engine.training import Training
 from exporter.series import Frame, pack_keys, unpack_keys
 
 _CELLS_A_BLOCK = 250_000
@@ -21,12 +22,13 @@ _FEWEST_STEPS_A_BLOCK = 8  # every block pulls each series' state through the pr
 
 
 class SignalPipeline:
-    def __init__(self, signal: SignalConfig) -> None:
+    def __init__(self, signal: SignalConfig, training: Training | None = None) -> None:
+        """Without `training`, models are fitted on the spot."""
         self.signal = signal
         self.position = 0  # the last step that was scored
         self.refused = 0  # series in the last frame that had no room
         self.calendar = Calendar(signal)
-        self.scoring = Scoring(signal)
+        self.scoring = Scoring(signal, training)
         self.detectors = [detector.type for detector in signal.detectors]
         self._episodes = EpisodeTracker(signal.settings)
         shown: dict[str, np.dtype] = {}

@@ -56,7 +56,6 @@ class Sheet:
     labels: Mapping[str, str]  # added to every sample
     columns: list[Column]
     reserved: frozenset[str] = frozenset()  # label names that columns use, beyond names.OWN_LABELS
-    verbatim: frozenset[str] = frozenset()  # roster labels that are the exporter's own, so are never renamed
 
 
 @dataclass(frozen=True)
@@ -88,6 +87,7 @@ class Snapshot:
 
 
 WORST_SHOWN = 20
+Phase = Literal["starting", "warming up", "live", "no data", "failing"]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Status:
     is_group: bool
     query: str  # for a group: its signals
     unit: str
-    phase: Literal["starting", "warming up", "live", "no data", "failing"]
+    phase: Phase
     progress: float  # of the warm-up, from 0 to 1
     last_error: str  # empty once it has recovered
     snapshot: Snapshot | None

@@ -24,7 +24,7 @@ class Exposition:
         self._pages: dict[str, _Page] = {}
         self._texts: dict[str, dict[tuple[str, bool], SheetText]] = defaultdict(dict)
 
-    def publish(self, source: str, time: int, sheets: list[Sheet]) -> None:
+    def publish(self, source: str, sheets: list[Sheet]) -> None:
         """Replace a source's gauges. Each source is published by one thread at a time."""
         if not sheets:
             self._pages.pop(source, None)

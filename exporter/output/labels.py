@@ -44,12 +44,12 @@ class Labeller:
         return rows if unchanged else np.arange(len(sheet.roster))
 
     def labels(self, row: int) -> dict[str, str]:
-        source = self._roster.labels(row) if self._roster.keys[row] else {}
+        source = self._roster.labels(row)
         labels = {self._renamed[name]: value for name, value in source.items() if name in self._renamed}
         return labels | {name: value for name, value in self._added.items() if value}
 
     def _rename(self, sheet: Sheet) -> dict[str, str]:
-        ours = (OWN_LABELS | sheet.reserved | sheet.labels.keys()) - sheet.verbatim
+        ours = OWN_LABELS | sheet.reserved | sheet.labels.keys()
         wishes = {}
         for name in self._source_names:
             legal = name if self._utf8 and name else _NOT_LEGACY.sub("_", name)

@@ -9,7 +9,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import generate_latest
 from prometheus_client.openmetrics.exposition import ALLOWUTF8
 
-from exporter.engine.results import Column, Sheet
+from detectors.contract import Floats, Ints
+from exporter.engine.results import Sheet
 from exporter.names import TARGET_LABELS
 from exporter.output.labels import Labeller
 
@@ -44,28 +45,28 @@ class SheetText:
     def __init__(self, utf8: bool) -> None:
         self.labeller = Labeller(utf8)
         self._labels = np.empty(0, object)
+        self._rendered = np.empty(0, bool)
 
     def render(self, sheet: Sheet) -> Iterator[tuple[str, bytes]]:
         """Pieces of text, each with the gauge that it belongs to."""
         changed = self.labeller.update(sheet)
         if len(self._labels) != len(sheet.roster):
             self._labels = np.resize(self._labels, len(sheet.roster))
-        for start in range(0, len(changed), _LINES_A_PIECE):
-            rows = changed[start : start + _LINES_A_PIECE]
-            texts = _render_labels(_NO_TARGET | self.labeller.labels(row) for row in rows.tolist())
-            self._labels[rows] = np.array(texts, object)
+            self._rendered = np.resize(self._rendered, len(sheet.roster))
+        self._rendered[changed] = False
         for column in sheet.columns:
-            for text in self._lines(column):
-                yield column.gauge, text
+            own = _render_labels([column.labels])[0].removesuffix(b"} ") + b"," if column.labels else b""
+            shown = np.flatnonzero(np.isfinite(column.values))
+            for start in range(0, len(shown), _LINES_A_PIECE):
+                rows = shown[start : start + _LINES_A_PIECE]
+                yield column.gauge, self._lines(column.gauge.encode() + b"{" + own, rows, column.values[rows])
 
-    def _lines(self, column: Column) -> Iterator[bytes]:
-        own = _render_labels([column.labels])[0].removesuffix(b"} ") + b"," if column.labels else b""
-        opening = column.gauge.encode() + b"{" + own
-        shown = np.flatnonzero(np.isfinite(column.values))
-        for start in range(0, len(shown), _LINES_A_PIECE):
-            rows = shown[start : start + _LINES_A_PIECE]
-            parts = [b"\n" + opening] * (3 * len(rows) + 1)
-            parts[0], parts[-1] = opening, b"\n"
-            parts[1::3] = self._labels[rows].tolist()
-            parts[2::3] = msgspec.json.encode(column.values[rows].tolist())[1:-1].split(b",")
-            yield b"".join(parts)
+    def _lines(self, opening: bytes, rows: Ints, values: Floats) -> bytes:
+        if new := rows[~self._rendered[rows]].tolist():
+            self._labels[new] = np.array(_render_labels(_NO_TARGET | self.labeller.labels(row) for row in new), object)
+            self._rendered[new] = True
+        parts = [b"\n" + opening] * (3 * len(rows) + 1)
+        parts[0], parts[-1] = opening, b"\n"
+        parts[1::3] = self._labels[rows].tolist()
+        parts[2::3] = msgspec.json.encode(values.tolist())[1:-1].split(b",")
+        return b"".join(parts)

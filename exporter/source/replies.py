@@ -124,6 +124,14 @@ class Answer:
     overflow: int  # series beyond the limit, which were not kept
     histograms: int
 
+    def remark(self, refused: int) -> str:
+        """What is amiss with a query that works, or nothing."""
+        if self.histograms:
+            return "the query returns native histograms, which are left out; use histogram_quantile or histogram_count"
+        return (
+            f"{refused} series beyond max_series are refused; narrow the query, or raise the limit" if refused else ""
+        )
+
 
 class FrameBuilder:
     """Puts one query's replies on the grid of steps, keeping about `limit` series and all the `known` ones."""

@@ -1,0 +1,107 @@
+"""`anomaly-exporter serve`."""
+
+import argparse
+import logging
+import signal
+import socket
+import threading
+import time
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from exporter import __version__
+from exporter.cli import logs
+from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
+from exporter.errors import InputError
+
+if TYPE_CHECKING:
+    from exporter.live.service import Service
+    from exporter.live.watch import FileWatch
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5
+_EXAMPLES = """\
+  anomaly-exporter serve --prometheus.url http://localhost:9090      watch every preset that has data
+  anomaly-exporter serve --config.file config.yml --storage.path data
+  anomaly-exporter serve --config.file config.yml --web.listen-address :10787 --shard 0/3"""
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = add_command(subparsers, "serve", "score series from Prometheus and expose the gauges", _EXAMPLES)
+    add_config_arguments(parser)
+    add = parser.add_argument
+    add("--storage.path", dest="storage", type=Path, metavar="DIR", help="keep what is learned here, across restarts")
+    add("--storage.save-interval", dest="save_interval", default="5m", metavar="DURATION", help="default: %(default)s")
+    add("--web.listen-address", dest="address", default="127.0.0.1:10787", help="default: %(default)s")
+    add("--web.config.file", dest="web_config", type=Path, metavar="FILE", help="TLS and basic auth for clients")
+    add("--web.enable-lifecycle", dest="lifecycle", action="store_true", help="allow POST /-/reload")
+    add("--shard", default="0/1", metavar="I/N", help="do share I of N, from 0; I may be a StatefulSet pod's name")
+    add("--log.level", dest="log_level", choices=logs.LEVELS, default="info", help="default: %(default)s")
+    add("--log.format", dest="log_format", choices=logs.FORMATS, default="logfmt", help="default: %(default)s")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    # Signals wait here until start-up is over. This queue is safe to use inside a handler.
+    received: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda number, frame: received.put(number))
+    logs.configure(args.log_level, args.log_format)
+
+    from exporter.live.watch import FileWatch
+    from exporter.source.shards import Shard
+
+    shard, save_interval = Shard.parse(args.shard), _save_interval(args.save_interval)
+    watch = FileWatch(args.config_file) if args.config_file else None
+    config = read_config(args)
+
+    from exporter.live.service import Service
+    from exporter.web.routes import Routes
+    from exporter.web.server import WebServer
+
+    service = Service(config, lambda: read_config(args), shard, args.storage)
+    server = WebServer(args.address, args.web_config, Routes(service, args.lifecycle))
+    try:
+        service.start(instance=f"{socket.gethostname()}:{server.url.rpartition(':')[2]}")
+        server.start()
+        fields = {"version": __version__, "url": server.url, "prometheus": config.prometheus.display_url}
+        log.info("listening", extra={"fields": fields})
+        _supervise(service, received, watch, save_interval)
+        log.info("stopping")
+        server.stop()
+    finally:
+        service.stop()
+    return 0
+
+
+def _save_interval(text: str) -> float:
+    from exporter.config.fields import parse_duration
+
+    try:
+        return max(parse_duration(text), _TICK)
+    except ValueError as error:
+        raise InputError(f"--storage.save-interval: {error}") from None
+
+
+def _supervise(service: "Service", received: SimpleQueue[int], watch: "FileWatch | None", interval: float) -> None:
+    """Returns on SIGTERM or SIGINT."""
+    next_save = time.monotonic() + interval
+    saving = threading.Thread()
+    while True:
+        try:
+            number = received.get(timeout=_TICK)
+        except Empty:
+            number = 0
+        if number in (signal.SIGTERM, signal.SIGINT):
+            return
+        if number == signal.SIGHUP or (watch and watch.changed()):
+            if watch:
+                watch.accept()
+            service.reload()
+        if time.monotonic() >= next_save and not saving.is_alive():
+            next_save = time.monotonic() + interval
+            saving = threading.Thread(target=service.save, name="save")
+            saving.start()
+        service.tick()

@@ -1,0 +1,93 @@
+"""What `check` finds out from Prometheus: each query's size and cost, and whether the exporter is scraped properly."""
+
+import sys
+
+from exporter.config.root import Config
+from exporter.config.signals import SignalConfig
+from exporter.engine.groups.pipeline import size_problem
+from exporter.engine.pipeline import SignalPipeline
+from exporter.errors import RunError
+from exporter.series import Frame
+from exporter.source.api import Api
+from exporter.source.failures import SourceError
+from exporter.source.reader import SignalReader
+from exporter.source.replies import Answer
+
+# Measured by the memory benchmark: the process without series, and a series' share of buffers beside its state.
+_BASE_BYTES = 200e6
+_BUFFER_BYTES = 800
+_LABEL_COPIES = 4
+
+
+def survey(config: Config) -> int:
+    """Prints the findings, and returns the exit status."""
+    api = Api(config.prometheus)
+    width = max(len(name) for name in [*config.signals, "signal"])
+    print(f"\n{'signal':{width}}  {'reads':>8}  {'exports':>8}  {'memory':>9}")
+    keys: dict[str, list[bytes]] = {}
+    read, exported, memory, status = 0, 0, _BASE_BYTES, 0
+    for name, signal in config.signals.items():
+        try:
+            answer = _read_newest(api, signal)
+        except SourceError as error:
+            if error.reason in ("connection", "denied"):
+                raise RunError(f"cannot query {config.prometheus.display_url}: {error}") from None
+            print(f"{name:{width}}  error: {error}")
+            status = max(status, 2 if error.reason == "query" else 1)
+            continue
+        keys[name] = answer.frame.keys
+        series, size = len(answer.frame.keys), _memory(signal, answer.frame)
+        gauges = series * _gauges_a_series(signal)
+        remark = answer.remark(answer.overflow) or ("" if series else "no data")
+        print(f"{name:{width}}  {series:8}  {gauges:8}  {size / 1e6:6.1f} MB  {remark}".rstrip())
+        read, exported, memory = read + series, exported + gauges, memory + size
+        status = max(status, int(answer.histograms > 0 and not series))
+    print(f"\nIt will read {read} series and export about {exported}, in about {memory / 1e6:.0f} MB of memory.")
+    sizes = (
+        size_problem(group, (key for name in group.signals for key in keys.get(name, ())))
+        for group in config.groups.values()
+    )
+    problems = list(filter(None, sizes))
+    if not read and not status:
+        problems.append(f"no preset or query has data at {config.prometheus.display_url}")
+    for problem in problems:
+        print(f"error: {problem}", file=sys.stderr)
+    if warning := _scrape_warning(api):
+        print(f"warning: {warning}", file=sys.stderr)
+    return max(status, int(bool(problems)))
+
+
+def _read_newest(api: Api, signal: SignalConfig) -> Answer:
+    reader = SignalReader(api, signal)
+    newest = reader.newest_step()
+    try:
+        return reader.read(newest, newest)
+    except SourceError:
+        # The first reply may have shown that the server's clock is behind ours.
+        if reader.newest_step() >= newest:
+            raise
+        return _read_newest(api, signal)
+
+
+def _gauges_a_series(signal: SignalConfig) -> int:
+    each_detector = sum({"score": 1, "expected": 1, "bounds": 2}.get(name, 0) for name in set(signal.export))
+    return each_detector * len(signal.detectors) + ("value" in signal.export) + len(signal.forecast)
+
+
+def _memory(signal: SignalConfig, frame: Frame) -> int:
+    state = sum(array.itemsize for array in SignalPipeline(signal).population.table.state().values())
+    return len(frame.keys) * (state + _BUFFER_BYTES) + _LABEL_COPIES * sum(map(len, frame.keys))
+
+
+def _scrape_warning(api: Api) -> str:
+    def found(query: str) -> bool:
+        return bool(_read_newest(api, SignalConfig(name="check", query=query, step="1s")).frame.keys)
+
+    try:
+        if not found("anomaly_exporter_build_info"):
+            return "this Prometheus does not scrape the exporter yet; add it as a target, with honor_labels: true"
+        if found('anomaly_exporter_label_probe{job!=""} and on (job, instance) up'):
+            return "Prometheus does not honour the exporter's labels; set honor_labels: true where it is scraped"
+    except SourceError as error:
+        return f"could not tell whether Prometheus scrapes the exporter: {error}"
+    return ""

@@ -1,0 +1,1 @@
+"""The running exporter: schedules, saved state, reloads and health, around the engine."""

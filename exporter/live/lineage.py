@@ -1,0 +1,67 @@
+"""Whether what was learned under one configuration still holds under another."""
+
+from collections.abc import Iterable
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from detectors.contract import Arrays
+from detectors.settings import DAY, WEEK
+from exporter.config.groups import GroupConfig
+from exporter.config.signals import SignalConfig
+from exporter.source.shards import Shard
+
+_FADED_AFTER = 8 * WEEK  # older periods are not worth a new warm-up
+
+
+class Lineage(msgspec.Struct, frozen=True):
+    """The settings that shape learning. Those that only judge, such as sensitivity, are not among them."""
+
+    settings: dict[str, str]
+    periods: frozenset[tuple[str, int, int]]  # excluded periods and holidays, in Unix seconds
+    history: int
+
+    def stamp(self, arrays: Arrays) -> Arrays:
+        return {**arrays, "lineage": np.frombuffer(msgspec.json.encode(self, order="sorted"), np.uint8)}
+
+    def objection(self, saved: Arrays) -> str:
+        """Why the saved arrays have to be learned again, or nothing."""
+        earlier = msgspec.json.decode(saved["lineage"].tobytes(), type=Lineage)
+        if changed := [key for key, value in self.settings.items() if earlier.settings.get(key) != value]:
+            return f"its {changed[0]} changed"
+        position = int(saved["position"])
+        if self._past(position) - earlier._past(position):
+            return "a period in its past was excluded, or made a holiday"
+        if any(end > position - self.history for _, _, end in earlier._past(position) - self._past(position)):
+            return "a period in its history is no longer excluded, or no longer a holiday"
+        return ""
+
+    def _past(self, position: int) -> set[tuple[str, int, int]]:
+        recent = (period for period in self.periods if period[2] > position - _FADED_AFTER)
+        return {(kind, start, min(end, position)) for kind, start, end in recent if start <= position}
+
+
+def signal_lineage(signal: SignalConfig, shard: Shard) -> Lineage:
+    settings = {"query": signal.query.strip(), "missing": str(signal.missing == "zero"), **_shared(signal, shard)}
+    return Lineage(settings, frozenset(_periods(signal)), signal.history)
+
+
+def group_lineage(group: GroupConfig, signals: list[SignalConfig], shard: Shard) -> Lineage:
+    settings = {"signals": repr(group.signals), "by": repr(group.by), **_shared(signals[0], shard)}
+    periods = frozenset(period for signal in signals for period in _periods(signal))
+    return Lineage(settings, periods, min(signal.history for signal in signals))
+
+
+def _shared(signal: SignalConfig, shard: Shard) -> dict[str, str]:
+    share = f"{signal.shard_by} {shard.index}/{shard.count}" if signal.shard_by else ""
+    return {"step": str(signal.step), "timezone": signal.timezone, "shard": share}
+
+
+def _periods(signal: SignalConfig) -> Iterable[tuple[str, int, int]]:
+    for start, end in signal.excluded_periods:
+        yield "exclude", start, end
+    for day in signal.holidays:
+        midnight = int(datetime.combine(day, time(), ZoneInfo(signal.timezone)).timestamp())
+        yield "holiday", midnight, midnight + DAY

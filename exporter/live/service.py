@@ -1,0 +1,137 @@
+"""The exporter as a whole: starts the jobs, reloads them, saves them and stops them."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
+
+from detectors.contract import Arrays
+from exporter import __version__
+from exporter.config.root import Config
+from exporter.engine.training import Training
+from exporter.errors import InputError
+from exporter.live.board import Board
+from exporter.live.fleet import Fleet
+from exporter.live.health import PREFIX, FleetCollector, QueryMetrics
+from exporter.live.saver import Saver
+from exporter.live.signal_job import Surroundings
+from exporter.output.exposition import Exposition
+from exporter.output.remote_write import RemoteWriter
+from exporter.source.clock import ServerClock
+from exporter.source.pacing import HistoryPacer
+from exporter.source.shards import Shard
+from exporter.storage import Store
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, config: Config, reread: Callable[[], Config], shard: Shard, storage: Path | None) -> None:
+        disable_created_metrics()
+        self.registry = registry = CollectorRegistry()
+        self.exposition = Exposition()
+        self.config_error = ""
+        self._reread = reread
+        self._clock = ServerClock()
+        self._board = Board([self.exposition])
+        self._around = Surroundings(self._board, HistoryPacer(), QueryMetrics(registry), Training(registry), shard)
+        self._saver = Saver(Store(storage), registry) if storage else None
+        self._writer: RemoteWriter | None = None
+        self._instance = ""
+        self._changing = threading.Lock()
+        self._stopped = False
+        self.fleet = Fleet(shard.share_of(config), self._around, self._clock)
+
+        ProcessCollector(registry=registry)
+        registry.register(FleetCollector(lambda: self.fleet))
+        Gauge(f"{PREFIX}build_info", "The exporter's version.", ["version"], registry=registry).labels(__version__).set(
+            1
+        )
+        probe = "Has no job label where Prometheus honours the exporter's labels."
+        Gauge(f"{PREFIX}label_probe", probe, ["job"], registry=registry).labels("").set(1)
+        Gauge(
+            f"{PREFIX}config_last_reload_successful", "Whether the last reload succeeded.", registry=registry
+        ).set_function(lambda: not self.config_error)
+        self._reloaded = Gauge(
+            f"{PREFIX}config_last_reload_success_timestamp_seconds", "When the config was loaded.", registry=registry
+        )
+
+    def start(self, instance: str) -> None:
+        """`instance` tells this process from others where its health is pushed, not scraped."""
+        self._instance = instance
+        with self._changing:
+            self._start(self.fleet, None)
+
+    def tick(self) -> None:
+        """Call about every second."""
+        self._board.expire()
+        self.fleet.warn_if_no_data()
+
+    def reload(self) -> str:
+        """Returns why the old configuration is still running, or nothing."""
+        with self._changing:
+            if self._stopped:
+                return "the exporter is stopping"
+            try:
+                fleet = Fleet(self._around.shard.share_of(self._reread()), self._around, self._clock)
+            except InputError as error:
+                self.config_error = str(error)
+                log.error(f"keeping the old configuration: {error}")
+                return self.config_error
+            self._start(fleet, self.fleet)
+            log.info("configuration reloaded")
+            return ""
+
+    def save(self) -> None:
+        with self._changing:
+            if self._saver and not self._stopped:
+                self._saver.save(self.fleet.jobs)
+                self._saver.store.prune([job.source for job in self.fleet.jobs])
+
+    def stop(self) -> None:
+        with self._changing:
+            self._stopped = True
+            self.fleet.stop()
+            self._around.training.close()
+            if self._saver:
+                self._saver.save(self.fleet.jobs)
+                self._saver.store.close()
+            if self._writer:
+                self._writer.stop()
+
+    def _start(self, fleet: Fleet, old: Fleet | None) -> None:
+        learned = self._retire(old, fleet) if old else {}
+        if not old or old.config.remote_write != fleet.config.remote_write:
+            self._replace_writer(fleet.config)
+        for name in fleet.signals:
+            self._around.metrics.add(name)
+        self.fleet, self.config_error = fleet, ""
+        fleet.start(
+            lambda source: learned.pop(source, None) or (self._saver.store.load(source) if self._saver else None)
+        )
+        self._reloaded.set_to_current_time()
+
+    def _retire(self, old: Fleet, new: Fleet) -> dict[str, Arrays]:
+        """Stop the old jobs, and return what those that go on have learned."""
+        old.stop()
+        staying = {job.source for job in new.jobs}
+        removed = [job for job in old.jobs if job.source not in staying]
+        if self._saver and removed:
+            self._saver.save(removed)
+        for job in removed:
+            self._board.withdraw(job.source)
+        for name in old.signals.keys() - new.signals.keys():
+            self._around.metrics.remove(name)
+            self._around.training.forget(name)
+        return {job.source: job.export() for job in old.jobs if job.source in staying}
+
+    def _replace_writer(self, config: Config) -> None:
+        self._board.outputs = [self.exposition]
+        if self._writer:
+            self._writer.stop()
+        self._writer = RemoteWriter(config.remote_write, self.registry, self._instance) if config.remote_write else None
+        if self._writer:
+            self._writer.start()
+            self._board.outputs = [self.exposition, self._writer]
