@@ -103,6 +103,8 @@ def _describe(path: Path, root: yaml.Node | None, model: type[BaseModel], detail
         problem = f"unknown key {key!r}" + "".join(f"; the nearest valid key is {name!r}" for name in nearest)
     elif detail["type"] == "missing":
         problem = f"the key {key!r} is required" if isinstance(location[-1], str) else "has too few entries"
+    elif detail["type"] == "string_type":
+        problem = "must be text; quote text that starts with { or ["
     elif detail["type"] == "tuple_type":
         problem = "must be a list, like [a, b]"
     elif detail["type"] in ("model_type", "model_attributes_type", "dict_type"):

@@ -122,9 +122,11 @@ class Service:
             self._saver.save(removed)
         for job in removed:
             self._board.withdraw(job.source)
-        for name in old.signals.keys() - new.signals.keys():
-            self._around.metrics.remove(name)
-            self._around.training.forget(name)
+        for name, signal in old.config.signals.items():
+            if name not in new.signals:
+                self._around.metrics.remove(name)
+            if signal != new.config.signals.get(name):
+                self._around.training.forget(name)
         return {job.source: job.export() for job in old.jobs if job.source in staying}
 
     def _replace_writer(self, config: Config) -> None:
