@@ -1,42 +1,83 @@
 """A signal's detectors, run together over one table."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import deque
+from dataclasses import fields, replace
+
+import numpy as np
 
 from detectors.auto import Auto
-from detectors.contract import Arrays, Block, Layout, Scores
+from detectors.contract import Arrays, Block, Layout, Scores, State
 from detectors.table import Table, prefixed
+from exporter.config.detectors import TrainedConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.training import Report, Training
+from exporter.engine.training.trainer import Trainer
+
+_REPORTS_KEPT = 1000
 
 
 class Scoring:
     """`auto` runs for every signal: the other detectors predict from the values that it trusts."""
 
     def __init__(self, signal: SignalConfig, training: Training | None = None) -> None:
-        self.live_from = 0
-        self.reports: list[Report] = []
+        """Without `training`, scoring waits for each fit, as a backtest wants."""
         self.auto = Auto(signal.settings)
-        self._others = {entry.type: entry.build(signal.settings) for entry in signal.detectors if entry.type != "auto"}
+        self.live_from = 0  # the steps before this are warm-up, which starts no training
+        self.reports: deque[Report] = deque(maxlen=_REPORTS_KEPT)
+        self._step = signal.step
+        self._trainers = {
+            config.type: Trainer(signal, config, training, self.reports)
+            for config in signal.detectors
+            if isinstance(config, TrainedConfig)
+        }
 
     @property
     def layout(self) -> Layout:
         """What a series learns, and what its heirs inherit."""
         layout = dict(prefixed("auto/", self.auto.layout))
-        for name, detector in self._others.items():
-            layout |= prefixed(f"{name}/", detector.layout)
+        for name, trainer in self._trainers.items():
+            layout |= prefixed(f"{name}/", trainer.detector.layout)
         return layout
 
     def run(self, table: Table, block: Block) -> dict[str, Scores]:
         scores = {"auto": self.auto.run(table.state("auto/"), block)}
         block = replace(block, trusted=scores["auto"].trusted)
-        for name, detector in self._others.items():
-            scores[name] = detector.run(table.state(f"{name}/"), block)
+        for name, trainer in self._trainers.items():
+            scores[name] = self._run_trained(trainer, table.state(f"{name}/"), block)
         return scores
 
     def export(self) -> Arrays:
         """What is learned for the signal as a whole, and so is not in the table."""
-        return {}
+        return {
+            f"{name}/shared/{key}": array
+            for name, trainer in self._trainers.items()
+            for key, array in trainer.export().items()
+        }
 
-    def restore(self, saved: Mapping[str, object]) -> None:
-        pass
+    def restore(self, saved: State) -> None:
+        """`saved` includes the arrays that the table has adopted."""
+        for name, trainer in self._trainers.items():
+            trainer.restore(_under(f"{name}/", saved), _under(f"{name}/shared/", saved))
+
+    def _run_trained(self, trainer: Trainer, state: State, block: Block) -> Scores:
+        """The block is cut wherever a fit may be due, so that its size changes nothing."""
+        trainer.collect(state, int(block.times[0]) - self._step)
+        parts, start = [], 0
+        while start < len(block.times):
+            end = max(start, int(np.searchsorted(block.times, max(trainer.review_at, self.live_from)))) + 1
+            part = _columns(block, slice(start, None if trainer.busy else end))
+            parts.append(trainer.detector.run(state, part))
+            if part.times[-1] >= self.live_from:
+                trainer.review(state, int(part.times[-1]))
+            start += len(part.times)
+        if len(parts) == 1:
+            return parts[0]
+        return Scores(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(Scores)))
+
+
+def _columns(block: Block, steps: slice) -> Block:
+    return Block(*(np.ascontiguousarray(array[..., steps]) for array in vars(block).values()))
+
+
+def _under(prefix: str, arrays: State) -> State:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -2,17 +2,11 @@
 
 from dataclasses import dataclass
 
+from detectors.trained.model import Fit
 
-@dataclass(frozen=True)
-class Report:
-    """Losses are mean squared errors of scaled values: one for each epoch, or a single one for `sarimax`."""
 
+@dataclass(frozen=True, kw_only=True)
+class Report(Fit):
     detector: str
     time: int  # the last step that it saw
     seconds: float
-    training_loss: tuple[float, ...]
-    validation_loss: tuple[float, ...]
-    # Counts of models: a signal has one network, but a SARIMAX model for each series.
-    accepted: int
-    rejected: int
-    failed: int

@@ -1,0 +1,1 @@
+"""What the detectors that need fitting have in common."""
