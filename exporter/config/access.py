@@ -61,7 +61,7 @@ def without_secrets(url: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_http_url)]
-TlsVersion = Literal["TLS10", "TLS11", "TLS12", "TLS13"]
+_TlsVersion = Literal["TLS10", "TLS11", "TLS12", "TLS13"]
 
 
 class BasicAuth(Section):
@@ -90,14 +90,25 @@ class Authorization(Section):
         return self
 
 
-class TlsConfig(Section):
+class TlsVersions(Section):
+    """Nothing older than TLS 1.2 is spoken, whatever min_version allows."""
+
+    min_version: _TlsVersion = "TLS12"
+    max_version: _TlsVersion = "TLS13"
+
+    @model_validator(mode="after")
+    def _some_version(self) -> Self:
+        if self.max_version < max(self.min_version, "TLS12"):
+            raise ValueError("max_version must be at least TLS12, and at least min_version")
+        return self
+
+
+class TlsConfig(TlsVersions):
     ca_file: FilePath | None = None
     cert_file: FilePath | None = None
     key_file: FilePath | None = None
     server_name: str = ""
     insecure_skip_verify: bool = False
-    min_version: TlsVersion = "TLS12"
-    max_version: TlsVersion = "TLS13"
 
     @model_validator(mode="after")
     def _whole_pair(self) -> Self:

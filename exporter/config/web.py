@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from exporter.config.access import TlsVersion
+from exporter.config.access import TlsVersions
 from exporter.config.fields import FilePath, Section
 
 
@@ -23,7 +23,7 @@ def _header_value(text: str) -> str:
     return value
 
 
-class TlsServerConfig(Section):
+class TlsServerConfig(TlsVersions):
     cert_file: FilePath
     key_file: FilePath
     client_ca_file: FilePath | None = None
@@ -32,8 +32,6 @@ class TlsServerConfig(Section):
         "NoClientCert", "RequestClientCert", "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"
     ] = "NoClientCert"
     client_allowed_sans: list[str] = Field(default_factory=list)
-    min_version: TlsVersion = "TLS12"
-    max_version: TlsVersion = "TLS13"
     cipher_suites: list[str] = Field(default_factory=list)
     prefer_server_cipher_suites: bool = True  # has no effect, as in the toolkit
 
@@ -47,8 +45,6 @@ class TlsServerConfig(Section):
             raise ValueError(f"{self.client_auth_type} needs client_ca_file")
         if (self.client_ca_file or self.client_allowed_sans) and not self.verifies_clients:
             raise ValueError("client certificates would go unchecked; set client_auth_type: RequireAndVerifyClientCert")
-        if self.min_version > self.max_version or self.max_version < "TLS12":
-            raise ValueError("max_version must be at least TLS12, and at least min_version")
         return self
 
 

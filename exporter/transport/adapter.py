@@ -38,7 +38,7 @@ class _Connection(HTTPConnection):
         attempt.connected = True
         return attempt.deadline.connect(super()._new_conn)
 
-    def request(self, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+    def request(self, *args: Any, **kwargs: Any) -> None:
         if self.sock:
             _attempt.get().deadline.watch(self.sock)
         super().request(*args, **kwargs)

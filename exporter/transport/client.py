@@ -120,9 +120,7 @@ class Transport:
             if not (response.is_redirect and self._endpoint.follow_redirects):
                 return response
             response.close()
-            request.url, request.params = urljoin(response.url, response.headers["Location"]), {}
-            if urlsplit(request.url).scheme not in ("http", "https"):
-                raise TransportError("the server redirects to a URL that is not HTTP")
+            request.url, request.params = _destination(response), {}
             trusted = trusted and _origin(request.url) == _origin(self._endpoint.url)
         raise TransportError(f"more than {MAX_REDIRECTS} redirects")
 
@@ -131,6 +129,8 @@ class Transport:
     ) -> requests.Response:
         _, host, _ = _origin(request.url)
         proxy = self._proxy_for(request.url)
+        if proxy:
+            self._credentials.login_in(proxy)  # so that redact knows it for as long as it is in use
         # Compression costs the server CPU, and saves nothing on the same machine.
         encoding = "identity" if _is_loopback(host) and not proxy else "gzip"
         merged = CaseInsensitiveDict({"User-Agent": "anomaly-exporter", "Accept-Encoding": encoding})
@@ -153,9 +153,18 @@ class Transport:
         scheme, host, port = _origin(url)
         proxy, exceptions = self._endpoint.proxy_url, self._endpoint.no_proxy
         if self._endpoint.proxy_from_environment:
-            environment = urllib.request.getproxies_environment()
+            environment = {} if _is_loopback(host) else urllib.request.getproxies_environment()
             proxy, exceptions = environment.get(scheme), environment.get("no", "")
         return None if any(_covers(entry, host, port) for entry in exceptions.replace(",", " ").split()) else proxy
+
+
+def _destination(redirect: requests.Response) -> str:
+    with suppress(ValueError):
+        url = urljoin(redirect.url, redirect.headers["Location"])
+        scheme, host, _ = _origin(url)
+        if host and scheme in ("http", "https"):
+            return url
+    raise TransportError("the server redirects to an unusable URL")
 
 
 def _origin(url: str) -> tuple[str, str, int]:

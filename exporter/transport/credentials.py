@@ -25,7 +25,7 @@ class Credentials:
         """For the endpoint's own server only. Files are read afresh."""
         endpoint = self._endpoint
         headers = {
-            name: ", ".join([*header.values, *map(self._secret, [*header.secrets, *header.files])])
+            name: ", ".join([*header.values, *map(self._secret, header.secrets), *map(self._secret, header.files)])
             for name, header in endpoint.http_headers.items()
         }
         if basic := endpoint.basic_auth:

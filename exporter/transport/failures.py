@@ -5,14 +5,18 @@ import re
 import socket
 import ssl
 from collections.abc import Iterator
+from typing import Any
 
+import requests
 import urllib3.exceptions
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from exporter.errors import RunError
 
+_InflateError: Any = igzip_lib.IsalError  # its stub calls it an instance
 # Libraries raise ValueError for a URL or a header that they cannot use.
-FAILURES = (OSError, EOFError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError, isal_zlib.error)
+FAILURES = (OSError, EOFError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError, _InflateError)
+_REFUSED = re.compile("ALERT_(.*CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE|DECRYPT_ERROR)")
 
 
 class TransportError(RunError):
@@ -29,14 +33,18 @@ def describe(failure: BaseException) -> str:
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
-        error = error.__cause__ or error.__context__
+        wrapped = (argument for argument in error.args if isinstance(argument, BaseException))
+        error = error.__cause__ or error.__context__ or next(wrapped, None)
 
 
 def _cause(error: BaseException) -> str | None:
     match error:
         case ssl.SSLCertVerificationError():
             return f"the server's certificate is not trusted: {error.verify_message.rstrip('.')}; see tls_config"
-        case ssl.SSLEOFError() | ConnectionResetError() | BrokenPipeError():
+        # It is a race whether a refused certificate shows as an alert or as the end of the connection.
+        case ssl.SSLError() if isinstance(error, ssl.SSLEOFError) or _REFUSED.search(str(error)):
+            return "the server ended the TLS connection; if it wants a client certificate, check tls_config.cert_file"
+        case ConnectionResetError() | BrokenPipeError():
             return "the server closed the connection before the reply was complete"
         case ssl.SSLError(reason="WRONG_VERSION_NUMBER" | "RECORD_LAYER_FAILURE"):
             return "the server does not speak TLS; try http://"
@@ -46,7 +54,7 @@ def _cause(error: BaseException) -> str | None:
             return "the host name does not resolve"
         case http.client.IncompleteRead() | urllib3.exceptions.InvalidChunkLength() | EOFError():
             return "the reply was cut off"
-        case igzip.BadGzipFile() | isal_zlib.error():
+        case igzip.BadGzipFile() | _InflateError():
             return "the reply is not valid gzip"
         case OSError(strerror=str(text)):
             return text.lower()
@@ -54,6 +62,10 @@ def _cause(error: BaseException) -> str | None:
             return f"the tunnel was refused with HTTP {refusal[1]}"
         case urllib3.exceptions.ProtocolError() if "ended prematurely" in str(error):
             return "the reply was cut off"
-        case urllib3.exceptions.LocationValueError():
-            return "the URL of the server, a redirect or the proxy is not valid"
+        case (
+            urllib3.exceptions.LocationValueError()
+            | requests.exceptions.InvalidURL()
+            | requests.exceptions.InvalidSchema()
+        ):
+            return "the URL of the server or the proxy is not usable"
     return None

@@ -65,7 +65,7 @@ class Connections:
 
     @contextmanager
     def stalling(self) -> Iterator[None]:
-        """Marks a wait that is the client's doing."""
+        """Marks a wait during which this connection may be dropped to make room."""
         task = asyncio.current_task()
         assert task
         self._stalled[task] = time.monotonic()

@@ -66,7 +66,7 @@ class SheetEncoder:
                 shared = min(len(heads), len(earlier[0]))
                 heads[:shared], encoded[:shared] = earlier[0][:shared], earlier[1][:shared]
                 heads[changed], encoded[changed] = None, False
-            present = ~np.isnan(column.values)
+            present = np.isfinite(column.values)
             for row in np.flatnonzero(present & ~encoded).tolist():
                 heads[row] = wire.head({**self._defaults, **self._labeller.labels(row), **own})
             self._columns[key] = heads, encoded | present
