@@ -32,6 +32,11 @@ class Kind(IntEnum):
     SHIFT_DOWN = 4
     NOISY = 5
     FLAT = 6
+    # For groups only.
+    MISSING = 7
+    DIVERGED = 8
+    CORRELATION = 9
+    WIDESPREAD = 10
 
 
 @dataclass(frozen=True)
