@@ -54,7 +54,7 @@ class RemoteWriter:
         self._sender.start()
         self._thread.start()
 
-    def publish(self, source: str, time: int, sheets: list[Sheet]) -> None:
+    def publish(self, source: str, sheets: list[Sheet]) -> None:
         """Never waits. No sheets means that the source's outputs have vanished."""
         with self._changed:
             self._published[source] = sheets

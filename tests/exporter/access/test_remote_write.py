@@ -37,7 +37,7 @@ def writing(url, registry=None, **keys):
     output.start()
     try:
         yield (
-            lambda *sheets: output.publish("signal/cpu", 0, list(sheets)),
+            lambda *sheets: output.publish("signal/cpu", list(sheets)),
             lambda name, **labels: registry.get_sample_value(PREFIX + name, labels),
         )
     finally:
