@@ -1,6 +1,7 @@
 """A running signal: its own thread and schedule, so that a slow or failing one delays no other."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -156,8 +157,8 @@ class SignalJob(Job[SignalPipeline]):
             self._history_failures += error.reason not in ("connection", "overloaded", "denied")
             if self._history_failures < _TRIES_AT_HISTORY:
                 raise
-            steps = self.reader.steps_a_query << (self._history_failures - _TRIES_AT_HISTORY)
-            self._next = min(start + steps * self.step, newest)
+            share = min(0.05 * (1 + self._history_failures - _TRIES_AT_HISTORY), 0.5)
+            self._next = start + math.ceil(share * (newest - start) / self.step) * self.step
             self._log_once("skipped", logging.WARNING, f"skipping history that cannot be read: {error}")
         else:
             self._history_failures = 0

@@ -35,14 +35,11 @@ class SignalReader:
     def seconds_until(self, step_time: int) -> float:
         return step_time + self.api.config.query_offset - self.api.clock.now()
 
-    @property
-    def steps_a_query(self) -> int:
-        return int(min(self._ceiling, max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, 1))))
-
     def read(self, start: int, end: int, known: Container[bytes] = ()) -> Answer:
         """The steps from `start` on, as far towards `end` as one query should go."""
         while True:
-            steps = min(self.steps_a_query, (end - start) // self._signal.step + 1)
+            planned = max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, 1))
+            steps = min(planned, int(self._ceiling), (end - start) // self._signal.step + 1)
             try:
                 answer = self._read(start, steps, known)
             except SourceError as error:

@@ -66,7 +66,7 @@ def test_three_shards_export_exactly_what_one_process_does(tmp_path):
 def test_the_server_sends_a_shard_only_its_own_series(tmp_path):
 
     with Prometheus(tmp_path, history=[wave("load", {"job": f"a.{n}|"}) for n in range(30)]) as prometheus:
-        api, now = Api(PrometheusConfig(url=prometheus.url)), int(time.time())
+        api, now = Api(PrometheusConfig(url=prometheus.url)), int(time.time()) - 60
 
         def read(query, index):
             return SignalReader(api, SignalConfig(**signal(query=query, shard_by="job")), Shard(index, 3)).read(

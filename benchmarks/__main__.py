@@ -1,0 +1,17 @@
+"""Runs the speed benchmarks: all of them, or those named."""
+
+import argparse
+from importlib import import_module
+
+from benchmarks.harness import show
+
+NAMES = ("startup", "live", "warmup", "scrapes", "backtest", "models", "groups", "neighbour", "system", "large")
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+names = parser.parse_args().names or NAMES
+if unknown := set(names) - set(NAMES):
+    parser.error(f"no benchmark is named {min(unknown)}")
+for name in names:
+    print(f"{name}:", flush=True)
+    show(import_module(f"benchmarks.{name}").measure())
