@@ -1,34 +1,108 @@
-"""Runs the live engine over files."""
+"""A backtest from beginning to end."""
 
-from pathlib import Path
+import sys
+from collections.abc import Iterator
+from functools import partial
 
-import numpy as np
-import pandas as pd
+from exporter.backtest import accuracy
+from exporter.backtest.console import note, progress
+from exporter.backtest.findings import Findings, examine
+from exporter.backtest.inputs.incidents import Incident, read_incidents
+from exporter.backtest.inputs.text import blaming, folded
+from exporter.backtest.outputs import tables
+from exporter.backtest.outputs.folder import Output, output_folder
+from exporter.backtest.outputs.openmetrics import OPENMETRICS, write_openmetrics
+from exporter.backtest.outputs.report import REPORT, write_report
+from exporter.backtest.plan import Job, plan
+from exporter.backtest.request import Request
+from exporter.backtest.results import AnyResult, GroupResult
+from exporter.backtest.scoring import score
+from exporter.config.fields import format_duration
+from exporter.errors import InputError, RunError
 
-from exporter.backtest.inputs.grid import on_grid, usual_step
-from exporter.backtest.outputs.cells import number_cells, text_cell
-from exporter.config.signals import SignalConfig
-from exporter.engine.pipeline import SignalPipeline
-from exporter.series import Frame, key_of
+
+def backtest(request: Request) -> None:
+    """A bad file does not keep the others from being scored, but fails the run in the end."""
+    jobs = plan(request)
+    incidents = _incidents(request, jobs)
+    outputs = [("the list of episodes", tables.EPISODES), *((job.title, o) for job in jobs for o in _outputs(job))]
+    outputs += [("the report", REPORT)] * request.report + [("the gauges", OPENMETRICS)] * request.openmetrics
+    inputs = [*request.files, *filter(None, (request.incidents, request.config_file))]
+    findings: list[Findings] = []
+    failures = 0
+    with output_folder(request.output, outputs, inputs) as folder, progress() as show:
+        for number, job in enumerate(jobs):
+            show(job.title, number / len(jobs))
+            try:
+                results = score(
+                    job, folder, partial(lambda n, done: show(jobs[n].title, (n + done) / len(jobs)), number)
+                )
+            except InputError as error:
+                if len(jobs) == 1:
+                    raise
+                print(f"error: {error}", file=sys.stderr)
+                folder.discard(_outputs(job))
+                failures += 1
+                continue
+            _check_data(job, results)
+            findings += [examine(result, count_alerts=request.report) for result in results]
+        accuracies = accuracy.judge(findings, incidents) if incidents else []
+        if findings:
+            show("writing the results", 1)
+            tables.write_episodes(folder, findings)
+            for result in (found.result for found in findings if isinstance(found.result, GroupResult)):
+                tables.write_segments(folder, result)
+            if request.openmetrics:
+                write_openmetrics(folder, [found.result for found in findings])
+            if request.report:
+                write_report(folder, findings, accuracies)
+            folder.publish()
+    if findings:
+        _summarise(request, findings, accuracies, len(incidents))
+    if failures:
+        raise InputError(f"{failures} of {len(jobs)} files could not be used")
 
 
-def backtest(path: Path, output: Path, detector: str) -> None:
-    table = pd.read_csv(path, index_col=0)
-    seconds = table.index.to_numpy(float)
-    step = usual_step(seconds)
-    times, values = on_grid(seconds, table.to_numpy(float).T, step)
-    name = path.name.removesuffix(".gz").removesuffix(".csv")
-    options = {"name": name, "query": "file", "step": f"{step}s", "detectors": [detector], "max_series": len(values)}
-    frame = Frame([key_of({"series": column}) for column in table], times, values, ~np.isnan(values))
-    names = [b",%b," % text_cell(str(column)) for column in table]
-    output.mkdir(parents=True, exist_ok=True)
-    with (output / f"{name}.csv").open("wb") as file:
-        file.write(b"timestamp,series,value,expected,lower,upper,score\n")
-        for outcome in SignalPipeline(SignalConfig.model_validate(options)).advance(frame):
-            scores = outcome.scores[detector]
-            lines = outcome.values, scores.expected, scores.lower, scores.upper, scores.score
-            cells = number_cells(np.stack([line.T.ravel() for line in lines], axis=1))
-            parts = [b"\n"] * (4 * len(cells))
-            parts[0::4] = [stamp for time in outcome.times.tolist() for stamp in [b"%d" % time] * len(names)]
-            parts[1::4], parts[2::4] = names * len(outcome.times), cells
-            file.write(b"".join(parts))
+def _outputs(job: Job) -> Iterator[Output]:
+    for name, signal in job.signals.items():
+        yield from (tables.series_file(name, signal, detector.type) for detector in signal.detectors)
+    for name, group in job.groups.items():
+        yield from (tables.group_file(name, group), tables.segments_file(name, group))
+
+
+def _incidents(request: Request, jobs: list[Job]) -> list[Incident]:
+    if not request.incidents:
+        return []
+    sources = {"", *(folded(name) for job in jobs for name in (*job.signals, *job.groups))}
+    with blaming(request.incidents):
+        incidents = read_incidents(request.incidents, jobs[0].dialect)
+    if others := sorted({incident.source for incident in incidents} - sources):
+        names = ", ".join(map(repr, others[:3])) + ", ..." * (len(others) > 3)
+        note(f"{request.incidents}: left out the incidents of {names}: no file or signal of this run has that name")
+    return incidents
+
+
+def _check_data(job: Job, results: list[AnyResult]) -> None:
+    if not results:
+        raise RunError(f"{job.title} has no data for {', '.join(job.signals)} in that period")
+    empty = job.signals.keys() - {result.source for result in results}
+    if empty and not job.optional:
+        note(f"no data in that period for {', '.join(sorted(empty))}")
+
+
+def _summarise(request: Request, findings: list[Findings], accuracies: list[accuracy.Accuracy], listed: int) -> None:
+    for found in findings:
+        result, recording = found.result, found.result.recording
+        steps = (recording.end - recording.start) // recording.step + 1
+        size = f"{len(recording.keys):,} {'group(s)' if isinstance(result, GroupResult) else 'series'}"
+        outcome = f"{len(found.episodes):,} episode(s)" if found.weeks else "too few samples for a score"
+        print(
+            f"{result.source}: {size}, {steps:,} steps of {format_duration(recording.step)}, {result.detector}: {outcome}"
+        )
+    if accuracies:
+        rows = [accuracy.COLUMNS, *(entry.cells() for entry in accuracies)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        print("", *("  ".join(map(str.rjust, row, widths)) for row in rows), "", sep="\n")
+        if unjudged := listed - max(entry.incidents for entry in accuracies):
+            note(f"{unjudged:,} of {listed:,} incidents are not counted: this run has no scores for them")
+    print(f"Results are in {request.output / REPORT.name if request.report else request.output}")

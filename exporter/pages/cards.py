@@ -1,20 +1,79 @@
-"""An episode as both pages show it."""
+"""An episode as both pages show it: a plot, and a sentence on why."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from exporter.engine.results import OpenEpisode
-from exporter.pages.plot import Plot, episode_plot
-from exporter.pages.wording import explanation, moment
+from exporter.pages.plot import Plot, time_plot
+from exporter.pages.wording import figure
+
+_OF_SERIES = {
+    "spike": "Rose to",
+    "dip": "Fell to",
+    "shift_up": "Stayed high, reaching",
+    "shift_down": "Stayed low, reaching",
+    "noisy": "Varied far more than usual, reaching",
+    "flat": "Stopped varying at",
+}
+_OF_GROUPS = {
+    "flat": "Members that normally vary have stopped varying.",
+    "missing": "Members that reported steadily have gone missing.",
+    "diverged": "A member has moved away from the others.",
+    "correlation": "Members have changed which others they move with.",
+    "widespread": "Many members are anomalous together.",
+}
 
 
 @dataclass(frozen=True)
 class Card:
-    name: str
-    source: str
-    kind: str
-    when: str
-    score: float
+    episode: OpenEpisode
+    end: float  # infinite while it is open
     why: str
-    members: list[str]
+    members: Sequence[str]
     plot: Plot | None
+
+    @property
+    def kind(self) -> str:
+        return self.episode.kind.name.lower().replace("_", " ")
+
+
+def series_card(episode: OpenEpisode, unit: str, end: float = math.inf) -> Card:
+    return Card(episode, end, _departure(episode, unit, end), (), _plot(episode, end))
+
+
+def group_card(episode: OpenEpisode, members: Sequence[str], end: float = math.inf) -> Card:
+    why = _OF_GROUPS.get(episode.kind.name.lower(), "The group behaves unusually.")
+    known = np.isfinite(episode.values)
+    before = episode.values[known & (episode.times < episode.start)]
+    during = episode.values[known & (episode.times >= episode.start) & (episode.times <= end)]
+    if len(before) and len(during):
+        usual = float(np.median(before))
+        was, became = figure(usual, 0.01), figure(during[abs(during - usual).argmax()], 0.01)
+        why += f" Entropy stayed at {was} bits." if was == became else f" Entropy went from {was} to {became} bits."
+    return Card(episode, end, why, members, _plot(episode, end))
+
+
+def _plot(episode: OpenEpisode, end: float) -> Plot | None:
+    if not np.isfinite(episode.values).any():
+        return None
+    marked = (episode.times >= episode.start) & (episode.times <= end)
+    return time_plot(episode.times, episode.values, episode.expected, episode.lower, episode.upper, marked)
+
+
+def _departure(episode: OpenEpisode, unit: str, end: float) -> str:
+    """From the step that was furthest from its prediction."""
+    during = (episode.times >= episode.start) & (episode.times <= end)
+    errors = np.where(during, abs(episode.values - episode.expected), np.nan)
+    if np.isnan(errors).all():
+        return "No sample has been scored in the last steps."
+    at = int(np.nanargmax(errors))
+    lines = [float(line[at]) for line in (episode.values, episode.expected, episode.lower, episode.upper)]
+    # A level far from zero needs more digits before its band shows.
+    detail = min((gap for gap in (lines[3] - lines[2], float(errors[at])) if gap > 0), default=math.inf) / 10
+    value, expected, lower, upper = (figure(n, max(min(detail, abs(n) / 100), abs(n) / 1e12)) for n in lines)
+    band = f" (normal: {lower} to {upper})" if math.isfinite(lines[3] - lines[2]) else ""
+    opening = _OF_SERIES.get(episode.kind.name.lower(), "Was")
+    return f"{opening} {f'{value} {unit}'.strip()} where {expected} was expected{band}."

@@ -10,7 +10,6 @@ import numpy as np
 
 from detectors.contract import Flags, Floats, Ints
 from detectors.settings import DAY, HOUR, MINUTE
-from exporter.engine.results import OpenEpisode
 from exporter.pages.wording import figure
 
 _MOST_COLUMNS = 500  # longer lines are thinned to each column's lowest and highest point
@@ -35,7 +34,7 @@ def time_plot(times: Ints, values: Floats, expected: Floats, lower: Floats, uppe
     span = max(int(times[-1] - times[0]), 1)
     x = 100 * (times[edges] - times[0]) / span
     lows, highs = np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)
-    expected, lower, upper = (_means(line, edges) for line in (expected, lower, upper))
+    expected, lower, upper = _means(expected, edges), np.fmin.reduceat(lower, edges), np.fmax.reduceat(upper, edges)
     scale = _Scale(np.r_[lows, highs, expected], np.r_[lower, upper])
     thinned = len(edges) < len(times)
     line = _line(x.repeat(2), scale(np.c_[lows, highs].ravel())) if thinned else _line(x, scale(values))
@@ -49,11 +48,6 @@ def time_plot(times: Ints, values: Floats, expected: Floats, lower: Floats, uppe
         for run in _runs(np.logical_or.reduceat(marked, edges))
     )
     return Plot(_clock_ticks(int(times[0]), span), scale.ticks, band, _line(x, scale(expected)), line, marks)
-
-
-def episode_plot(episode: OpenEpisode, end: float = math.inf) -> Plot:
-    marked = (episode.times >= episode.start) & (episode.times <= end)
-    return time_plot(episode.times, episode.values, episode.expected, episode.lower, episode.upper, marked)
 
 
 def curve_plot(line: Sequence[float], reference: Sequence[float]) -> Plot:

@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 
 from exporter.config.fields import format_duration
-from exporter.pages.wording import figure, moment
+from exporter.pages.wording import figure, moment, series_name
 
 
 def render(template: str, **context: object) -> bytes:
@@ -25,6 +25,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": figure,
         "moment": moment,
+        "series": series_name,
         "duration": format_duration,
         "count": "{:,}".format,
         "brief": lambda text: text if len(text) <= 500 else f"{text[:500]}…",

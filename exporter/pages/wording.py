@@ -1,23 +1,10 @@
-"""Figures, times and episodes in words."""
+"""Figures, times and series as text."""
 
 import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-import numpy as np
-
-from detectors.contract import Kind
-from exporter.engine.results import OpenEpisode
-
 _PREFIXES = {-3: "n", -2: "µ", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
-_OPENINGS = {
-    Kind.SPIKE: "Rose to",
-    Kind.DIP: "Fell to",
-    Kind.SHIFT_UP: "Stayed high, reaching",
-    Kind.SHIFT_DOWN: "Stayed low, reaching",
-    Kind.NOISY: "Varied far more than usual, reaching",
-    Kind.FLAT: "Stopped varying at",
-}
 
 
 def figure(value: float, resolution: float | None = None) -> str:
@@ -46,18 +33,3 @@ def series_name(labels: Mapping[str, str]) -> str:
     pairs = ",".join(f'{name}="{value.translate(escaped)}"' for name, value in labels.items() if name != "__name__")
     metric = labels.get("__name__", "")
     return f"{metric}{{{pairs}}}" if pairs or not metric else metric
-
-
-def explanation(episode: OpenEpisode, unit: str = "") -> str:
-    """Why a series' episode opened, from its step that was furthest from the prediction."""
-    errors = np.where(episode.times >= episode.start, abs(episode.values - episode.expected), np.nan)
-    if np.isnan(errors).all():
-        return "No sample has been scored in the last steps."
-    at = int(np.nanargmax(errors))
-    lines = [float(line[at]) for line in (episode.values, episode.expected, episode.lower, episode.upper)]
-    spread = lines[3] - lines[2]
-    resolution = (spread if 0 < spread < math.inf else float(errors[at])) / 20
-    value, expected, lower, upper = (figure(line, max(resolution, abs(line) * 1e-13)) for line in lines)
-    band = f" (normal: {lower} to {upper})" if math.isfinite(spread) else ""
-    opening = _OPENINGS.get(episode.kind, "Was")
-    return f"{opening} {f'{value} {unit}'.strip()} where {expected} was expected{band}."

@@ -1,10 +1,9 @@
 """The status page."""
 
 from exporter.engine.results import WORST_SHOWN, OpenEpisode, Status
-from exporter.pages.cards import Card
-from exporter.pages.plot import episode_plot
+from exporter.pages.cards import Card, group_card, series_card
 from exporter.pages.render import render
-from exporter.pages.wording import explanation, moment, series_name
+from exporter.pages.wording import series_name
 
 
 def render_status(statuses: list[Status], version: str, prometheus_url: str, config_error: str) -> bytes:
@@ -14,7 +13,7 @@ def render_status(statuses: list[Status], version: str, prometheus_url: str, con
     return render(
         "status.html",
         statuses=sorted(statuses, key=lambda status: (status.phase != "failing", status.phase == "no data")),
-        episodes=[_card(*pair) for pair in episodes[:WORST_SHOWN]],
+        cards=[(status, _card(status, episode)) for status, episode in episodes[:WORST_SHOWN]],
         open_episodes=sum(snapshot.open_episodes for _, snapshot in snapshots),
         scored=sum(snapshot.counts.get("scored", 0) for status, snapshot in snapshots if not status.is_group),
         version=version,
@@ -23,11 +22,7 @@ def render_status(statuses: list[Status], version: str, prometheus_url: str, con
     )
 
 
-def _card(status: Status, e: OpenEpisode) -> Card:
-    plot = episode_plot(e) if len(e.times) else None
-    members = [series_name(member) for member in e.members]
-    return Card(series_name(e.labels), status.name, e.kind.name, moment(e.start), e.score, explanation(e), members, plot)
-
-
-def static_file(path: str) -> tuple[str, bytes] | None:
-    return None
+def _card(status: Status, episode: OpenEpisode) -> Card:
+    if status.is_group:
+        return group_card(episode, [series_name(member) for member in episode.members])
+    return series_card(episode, status.unit)

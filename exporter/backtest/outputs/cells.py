@@ -1,26 +1,27 @@
 """Users' text and figures as CSV cells."""
 
-import csv
-import io
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
+from numpy.typing import NDArray
 
-from detectors.contract import Floats
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+_FORMULA = re.compile(r"(?![+-]?[0-9]+(\.[0-9]+)?\Z)(\s*[=+\-@]|[\t\r])")
+# Spreadsheets in some countries split at semicolons, which would start a new cell.
+_SPECIAL = re.compile(r'[",;\t\r\n]')
 
 
 def text_cell(text: str) -> bytes:
     """Quoted as needed, and after an apostrophe if a spreadsheet would run it as a formula."""
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+    if _FORMULA.match(text):
         text = f"'{text}"
-    line = io.StringIO()
-    csv.writer(line).writerow([text, ""])
-    return line.getvalue().removesuffix(",\r\n").encode()
+    if _SPECIAL.search(text):
+        text = '"' + text.replace('"', '""') + '"'
+    return text.encode()
 
 
-def number_cells(rows: Floats) -> list[bytes]:
+def number_cells(columns: Sequence[NDArray[Any]]) -> list[bytes]:
     """Each row's figures in full precision, with commas between them. NaN is an empty cell."""
-    return msgspec.json.encode(rows.tolist())[2:-2].replace(b"null", b"").split(b"],[") if len(rows) else []
+    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    return msgspec.json.encode(rows)[2:-2].replace(b"null", b"").split(b"],[") if rows else []

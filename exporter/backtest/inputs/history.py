@@ -1,0 +1,85 @@
+"""A signal's history from Prometheus, a query at a time."""
+
+import time
+from collections.abc import Container, Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from exporter.backtest.console import note
+from exporter.backtest.inputs.text import blaming
+from exporter.backtest.inputs.times import looks_like_time, parse_times
+from exporter.backtest.request import Dialect, Request
+from exporter.config.fields import whole_seconds
+from exporter.config.signals import SignalConfig
+from exporter.errors import InputError, RunError
+from exporter.pages.wording import moment
+from exporter.series import Frame
+from exporter.source.api import Api
+from exporter.source.failures import SourceError
+from exporter.source.pacing import HistoryPacer
+from exporter.source.reader import SignalReader
+from exporter.source.replies import Answer
+
+MOST_STEPS = 10_000_000
+_PASSING = ("connection", "timeout", "overloaded", "server", "partial")
+_LONGEST_WAIT = 60
+
+
+def period(request: Request, dialect: Dialect, api: Api, history: int) -> tuple[int, int]:
+    """The first and last second to read. A duration counts back from now for the end, and from the end for the start."""
+    # The reply sets the clock, and a server that cannot be reached fails the run at once.
+    with api.query_range("vector(0)", 0, 0, 1):
+        now = int(api.clock.now() - api.config.query_offset)
+    with blaming("--end"):
+        end = min(_time(request.end or "now", now, dialect), now)
+    with blaming("--start"):
+        start = _time(request.start, end, dialect) if request.start else end - history
+        if start >= end:
+            raise InputError(f"{moment(start)} is not before the end, {moment(end)} UTC")
+    return max(start, 1), end
+
+
+def _time(text: str, origin: int, dialect: Dialect) -> int:
+    with suppress(ValueError):
+        return origin - whole_seconds(text.removeprefix("now").removeprefix("-") or "0")
+    if not looks_like_time(text) or np.isnan(seconds := parse_times(pd.Series([text]), dialect)[0]):
+        raise InputError(f"{text!r} is neither a duration like 14d nor a time like 2027-03-04T15:00:00Z")
+    return int(seconds)
+
+
+class History:
+    def __init__(self, api: Api, pacer: HistoryPacer, signal: SignalConfig, start: int, end: int) -> None:
+        self._reader, self._pacer, self._signal = SignalReader(api, signal), pacer, signal
+        self._steps = range(-(-start // signal.step) * signal.step, end + 1, signal.step)
+        if len(self._steps) > MOST_STEPS:
+            raise InputError(f"the period has more than {MOST_STEPS:,} steps; shorten it, or give a longer --step")
+
+    def frames(self, known: Container[bytes]) -> Iterator[Frame]:
+        if not self._steps:
+            return
+        start, end = self._steps[0], self._steps[-1]
+        self._read(end, end, known)  # tells the reader how many series to size its queries for
+        histograms = overflow = 0
+        while start <= end:
+            answer = self._read(start, end, known)
+            histograms, overflow = max(histograms, answer.histograms), max(overflow, answer.overflow)
+            start = int(answer.frame.times[-1]) + self._signal.step
+            yield answer.frame
+        if histograms:
+            note(f"{self._signal.name}: left out {histograms:,} native histograms; query a quantile or a count of them")
+        if overflow:
+            note(f"{self._signal.name}: left out up to {overflow:,} series beyond max_series")
+
+    def _read(self, start: int, end: int, known: Container[bytes]) -> Answer:
+        waits = [4, 2, 1]
+        while True:
+            try:
+                with self._pacer.turn(self._reader.api):
+                    return self._reader.read(start, end, known)
+            except SourceError as error:
+                if error.reason not in _PASSING or not waits:
+                    failure = InputError if error.reason == "query" else RunError
+                    raise failure(f"{self._signal.name}: {error}") from None
+                time.sleep(min(max(waits.pop(), error.retry_after), _LONGEST_WAIT))

@@ -1,0 +1,132 @@
+"""Which columns of a CSV file are its time, its labels and its series."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from detectors.contract import Floats, Ints
+from exporter.backtest.inputs.numbers import Numbers, parse_numbers
+from exporter.backtest.inputs.samples import Samples
+from exporter.backtest.inputs.table import Table, find_table, word_of
+from exporter.backtest.inputs.text import folded
+from exporter.backtest.inputs.times import looks_like_time, parse_times
+from exporter.backtest.request import Dialect
+from exporter.errors import InputError
+from exporter.pages.wording import series_name
+
+_TIME_WORDS = ["timestamp", "datetime", "time", "date", "ts", "ds", "epoch", "unixtime", "timestampms", "timems"]
+_LABEL_WORDS = {"series", "metric", "name", "instance", "host", "hostname", "node", "pod", "job", "service"}
+_CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_MOST_REPEATS = 0.25  # as a share of the rows
+
+
+def read_series(text: str, dialect: Dialect, note: Callable[[str], None]) -> Samples:
+    table = find_table(text, [word_of(dialect.time_column)] if dialect.time_column else _TIME_WORDS)
+    # Where a point may separate thousands, the CSV parser must not read 1.234 by itself.
+    as_text = table.separator == ";" or dialect.decimal == "comma"
+    cells = table.cells(as_text)
+    if cells.empty:
+        raise InputError("there are no rows below the header")
+    stamps, clocks = _time_cells(table, cells, dialect)
+    times = _times(stamps, dialect, note)
+    lines, times = cells.index[np.isfinite(times)], times[np.isfinite(times)]
+    cells = cells.loc[lines].drop(columns=clocks)
+    if as_text or any(dtype.kind not in "if" for dtype in cells.dtypes):
+        cells = cells if as_text else table.cells(as_text=True).loc[lines, cells.columns]
+        numbers = parse_numbers(table, cells, dialect.decimal)
+    else:
+        numbers = Numbers(cells.to_numpy(float).T, cells.columns.tolist())
+
+    texts = cells.columns.difference(numbers.columns).tolist()
+    repeating = pd.Index(times).duplicated().mean() > _MOST_REPEATS
+    labels = [column for column in texts if repeating or word_of(table.names[column]) in _LABEL_WORDS]
+    labels = [column for column in labels if cells[column].nunique(dropna=False) > 1]
+    if ignored := [repr(table.names[column]) for column in texts if column not in labels]:
+        note(f"left out columns of text: {', '.join(ignored[:10])}")
+    kept = [
+        row for row, column in enumerate(numbers.columns) if table.names[column] or not _is_filler(numbers.values[row])
+    ]
+    if not kept or np.isnan(values := numbers.values[kept]).all():
+        raise InputError("no column holds numbers")
+    names = [table.names[numbers.columns[row]] or f"column {numbers.columns[row] + 1}" for row in kept]
+    parts, names = _parts(table, cells[labels], names)
+    _check_repeats(times, parts, values, lines, note)
+    return Samples(names, times, parts, values)
+
+
+def _time_cells(table: Table, cells: pd.DataFrame, dialect: Dialect) -> tuple[pd.Series, list[int]]:
+    """The timestamps, and the columns that hold times rather than series."""
+    head = cells.head(9)
+    if dialect.time_column:
+        named = [column for column, name in enumerate(table.names) if folded(name) == folded(dialect.time_column)]
+        if not named:
+            raise InputError(f"--time-column: no column is named {dialect.time_column!r}")
+        return cells[named[0]], named[:1]
+    named = sorted(table.find(_TIME_WORDS), key=lambda column: _TIME_WORDS.index(word_of(table.names[column])))
+    dated = [column for column in named if _mostly(head[column], looks_like_time)]
+    if dated and (hours := [column for column in named if _mostly(head[column], _CLOCK.match)]):
+        stamps = cells[dated[0]].astype(str).str.strip() + " " + cells[hours[0]].astype(str).str.strip()
+        return stamps, [*dated, hours[0]]
+    if dated:
+        return cells[dated[0]], dated
+    found = [column for column in cells.columns.tolist() if _mostly(head[column], looks_like_time)]
+    written = [column for column in found if pd.to_numeric(head[column], errors="coerce").isna().all()]
+    candidates = written or named[:1] or found
+    if len(candidates) != 1:
+        choice = " or ".join(repr(table.names[column]) for column in candidates[:3])
+        problem = f"the time could be {choice}" if candidates else "no column of times was found"
+        raise InputError(f"{problem}; name it with --time-column")
+    return cells[candidates[0]], candidates
+
+
+def _mostly(cells: pd.Series, test: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(test(str(cell))) for cell in cells.tolist()) >= len(cells)
+
+
+def _times(stamps: pd.Series, dialect: Dialect, note: Callable[[str], None]) -> Floats:
+    """Rows without a time are units, totals or remarks if they stand above or below the others."""
+    times = parse_times(stamps, dialect)
+    good = np.isfinite(times)
+    inside = np.maximum.accumulate(good) & np.maximum.accumulate(good[::-1])[::-1]
+    for row in np.flatnonzero(~good).tolist():
+        cell = "" if pd.isna(stamps.iloc[row]) else str(stamps.iloc[row]).strip()
+        if inside[row] or not good.any() or (cell[:1].isdigit() and row < len(good) - 1):
+            raise InputError(
+                f"line {stamps.index[row]}: {cell[:50]!r} is not a time in {dialect.timezone}; "
+                "write it like 2027-03-04 15:00:00, with an offset such as +01:00 if needed, or as Unix time"
+            )
+    if not good.all():
+        note(f"left out rows without a time: line {', '.join(map(str, stamps.index[~good][:10]))}")
+    return times
+
+
+def _is_filler(values: Floats) -> bool:
+    """Whether a column without a name is the result of a trailing separator, or a data frame's row numbers."""
+    return bool(np.isnan(values).all() or np.array_equal(np.sort(values) - values.min(), np.arange(len(values))))
+
+
+def _parts(table: Table, labels: pd.DataFrame, names: list[str]) -> tuple[Ints, list[str]]:
+    """The part that each row belongs to, and the names of all parts' series."""
+    if labels.empty:
+        return np.zeros(len(labels), np.int64), names
+    parts, found = pd.MultiIndex.from_frame(labels.fillna("").map(str.strip)).factorize(sort=True)
+    if labels.shape[1] == len(names) == 1:
+        return parts, [values[0] for values in found]
+    headers = [table.names[column] for column in labels.columns.tolist()]
+    label_sets = [dict(zip(headers, values, strict=True)) for values in found]
+    return parts, [series_name({**label_set, "__name__": name}) for label_set in label_sets for name in names]
+
+
+def _check_repeats(times: Floats, parts: Ints, values: Floats, lines: pd.Index, note: Callable[[str], None]) -> None:
+    order = np.lexsort((times, parts))
+    repeats = np.flatnonzero((np.diff(times[order]) == 0) & (np.diff(parts[order]) == 0))
+    earlier, later = values[:, order[repeats]], values[:, order[repeats + 1]]
+    clashes = order[repeats + 1][((earlier < later) | (earlier > later)).any(axis=0)]
+    if not len(clashes):
+        return
+    found = f"rows repeat a timestamp with other values ({len(clashes):,} of them, from line {lines[clashes.min()]})"
+    if len(clashes) > _MOST_REPEATS * len(times):
+        raise InputError(f"{found}; keep the timestamps' full precision, and give each series a column of its own")
+    note(f"{found}, and are left out; if a clock went back, give --timezone")

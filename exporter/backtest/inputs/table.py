@@ -1,0 +1,116 @@
+"""Finds the table in a CSV file: its separator, its header and its rows."""
+
+import csv
+import io
+import re
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from exporter.backtest.inputs.text import folded
+from exporter.backtest.inputs.times import looks_like_time
+from exporter.errors import InputError
+
+_SAMPLE_LINES = 100
+_NO_FIGURE = ["", "-", "--", "–", "—", "?", "n/a", "na", "nan", "null", "none", "undefined", "no data", "<na>", "nat"]
+_NO_FIGURE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+_EMPTY = sorted({spell(word) for word in _NO_FIGURE for spell in (str.lower, str.upper, str.capitalize)} | {"NaN"})
+
+
+class _Row(NamedTuple):
+    last_line: int
+    cells: list[str]
+    dated: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]  # of the columns; empty where there is none
+    separator: str
+    body: bytes
+    first_line: int  # of the body
+    width: int
+
+    def cells(self, as_text: bool) -> pd.DataFrame:
+        """Columns by position and rows by line number, without empty rows, comments and repeats of the header."""
+        try:
+            cells = pd.read_csv(
+                io.BytesIO(self.body),
+                sep=self.separator,
+                names=range(self.width),
+                dtype=object if as_text else None,
+                keep_default_na=False,
+                na_values=_EMPTY,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                float_precision="round_trip",
+                low_memory=False,
+            )
+        except pd.errors.ParserError as error:
+            place = re.search(r"line (\d+)|row (\d+)", str(error))
+            line = f"line {self.first_line + int(place[1] or int(place[2]) + 1) - 1}" if place else "a line"
+            fault = "a quote that is never closed" if "EOF" in str(error) else "more cells than the header"
+            raise InputError(f"{line} has {fault}") from None
+        cells.index += self.first_line
+        wanted = cells.notna().to_numpy().any(axis=1)
+        if not pd.api.types.is_numeric_dtype(cells[0]):
+            firsts = cells[0].astype(str)
+            wanted &= ~(firsts.str.startswith(("# ", "```")) | (firsts == self.names[0])).to_numpy(bool)
+        cells = cells[wanted]
+        if (surplus := cells.iloc[:, len(self.names) :].notna().any(axis=1)).any():
+            raise InputError(f"line {surplus.idxmax()} has more cells than the header; put numbers like 1,5 in quotes")
+        return cells.iloc[:, : len(self.names)]
+
+    def find(self, words: Container[str]) -> list[int]:
+        """The columns that are named by one of the words."""
+        return [column for column, name in enumerate(self.names) if word_of(name) in words]
+
+
+def word_of(name: str) -> str:
+    """`Start time (UTC)` is `starttime`."""
+    return re.sub(r"[(\[].*|[\W_]", "", folded(name))
+
+
+def find_table(text: str, header_words: Container[str]) -> Table:
+    """`header_words` are column names that tell the header from titles."""
+    lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), _SAMPLE_LINES)]
+    if not text.strip():
+        raise InputError("the file is empty")
+
+    def is_named(row: _Row) -> bool:
+        return not row.dated and any(word_of(cell) in header_words for cell in row.cells)
+
+    def fit(rows: list[_Row]) -> tuple[int, int]:
+        dated = sum(row.dated and len(row.cells) > 1 for row in rows)
+        return dated, len(next(filter(is_named, rows), _Row(0, [], False)).cells)
+
+    samples = {separator: _rows(lines, separator) for separator in ";\t|,"}
+    separator = max(samples, key=lambda separator: fit(samples[separator]))
+    rows = samples[separator]
+    dated = [row for row in rows if row.dated]
+    above = rows[: rows.index(dated[len(dated) // 2])] if dated else list(filter(is_named, rows))
+    if not (above or dated):
+        raise InputError("no column of times was found; expected CSV with a time column, or a query_range reply")
+    header = max(
+        (row for row in above if is_named(row) or (not row.dated and len(row.cells) > 1)),
+        key=lambda row: (is_named(row), sum(bool(re.search(r"[^\W\d]", cell)) for cell in row.cells), row.last_line),
+        default=None,
+    )
+    skipped = header.last_line if header else dated[0].last_line - 1
+    names = header.cells if header else [""] * len(dated[0].cells)
+    width = max(len(row.cells) for row in rows)
+    return Table(names, separator, text[sum(map(len, lines[:skipped])) :].encode(), skipped + 1, width)
+
+
+def _rows(lines: list[str], separator: str) -> list[_Row]:
+    rows = []
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # under the wrong separator, a wide line is one enormous cell
+        for cells in reader:
+            if not "".join(cells[:1]).lower().startswith("sep="):
+                rows.append(_Row(reader.line_num, [cell.strip() for cell in cells], any(map(looks_like_time, cells))))
+    return rows

@@ -1,0 +1,141 @@
+"""Turns a request into jobs: signals and groups, with the frames to run them over."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from exporter.backtest.inputs.files import read_file
+from exporter.backtest.inputs.text import blaming, name_of
+from exporter.backtest.request import Dialect, Request
+from exporter.config.detectors import check_installed
+from exporter.config.groups import GroupConfig
+from exporter.config.root import Config, load_config
+from exporter.config.signals import SignalConfig
+from exporter.errors import InputError
+from exporter.series import Frame
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A job's input, once it is open."""
+
+    signals: Mapping[str, SignalConfig]
+    frames: Mapping[str, Callable[[Container[bytes]], Iterable[Frame]]]  # given the series that have a row
+    start: int
+    end: int
+    names: Mapping[bytes, str] = field(default_factory=dict)  # of series that are not known by their labels
+
+
+@dataclass(frozen=True)
+class Job:
+    """Signals and groups go by the name that their outputs get: for a file, the file's."""
+
+    title: str
+    signals: Mapping[str, SignalConfig]
+    groups: Mapping[str, GroupConfig]
+    dialect: Dialect
+    open: Callable[[ExitStack], Feed]
+    optional: bool = False  # signals without data are no surprise
+
+
+def plan(request: Request) -> list[Job]:
+    if not request.files:
+        return [_prometheus_job(request, load_config(request.config_file, request.prometheus_url))]
+    signal, group = _signal("file", "file"), GroupConfig(name="file", signals=("file",))
+    configured = bool(request.config_file or request.signals)
+    if configured:
+        config = load_config(request.config_file)
+        signal, *others = _chosen(request, config)
+        if others:
+            raise InputError(f"say whose settings files take, with one --signal of: {', '.join(config.signals)}")
+        group = next((entry for entry in config.groups.values() if signal.name in entry.signals), group)
+    signal = _adjusted(signal, request)
+    dialect = replace(request.dialect, timezone=signal.timezone)
+    jobs = []
+    for path in dict.fromkeys(request.files):
+        name = name_of(path.name).encode(errors="replace").decode()
+        # Gauges of several files must differ in a label.
+        own = signal if configured and len(request.files) == 1 else signal.model_copy(update={"name": name})
+        own_group = group.model_copy(update={"name": name, "signals": (name,), "by": ()})
+        groups = {name: own_group} if request.group else {}
+        opener = partial(_open_file, path, name, own, groups, dialect, "step" in request.options)
+        jobs.append(Job(str(path), {name: own}, groups, dialect, opener))
+    return jobs
+
+
+def _open_file(
+    path: Path,
+    name: str,
+    signal: SignalConfig,
+    groups: Mapping[str, GroupConfig],
+    dialect: Dialect,
+    fixed_step: bool,
+    resources: ExitStack,
+) -> Feed:
+    with blaming(path):
+        file = read_file(path, dialect, signal.step if fixed_step else None)
+        frame = file.frame
+        for group in groups.values():
+            if len(frame.keys) < 2:
+                raise InputError("--group needs at least two series, and there is one")
+            if problem := group.size_problem(len(frame.keys)):
+                raise InputError(problem)
+    signal = signal.model_copy(update={"step": file.step, "max_series": len(frame.keys)})
+    return Feed({name: signal}, {name: lambda known: [frame]}, int(frame.times[0]), int(frame.times[-1]), file.names)
+
+
+def _prometheus_job(request: Request, config: Config) -> Job:
+    chosen = [_signal("query", request.query)] if request.query is not None else _chosen(request, config)
+    signals = {signal.name: _adjusted(signal, request) for signal in chosen}
+    groups = {} if request.query else {name: g for name, g in config.groups.items() if set(g.signals) <= set(signals)}
+    if request.group:
+        grouped = {name for group in groups.values() for name in group.signals}
+        groups = {name: GroupConfig(name=name, signals=(name,)) for name in signals if name not in grouped} | groups
+    zones = {signal.timezone for signal in signals.values()}
+    dialect = replace(request.dialect, timezone=zones.pop() if len(zones) == 1 else "UTC")
+
+    def connect(resources: ExitStack) -> Feed:
+        # Files need no HTTP client, which takes a while to import.
+        from exporter.backtest.inputs.history import History, period
+        from exporter.source.api import Api
+        from exporter.source.pacing import HistoryPacer
+
+        api, pacer = Api(config.prometheus), HistoryPacer()
+        resources.callback(api.close)
+        start, end = period(request, dialect, api, max(signal.history for signal in signals.values()))
+        frames = {name: History(api, pacer, signal, start, end).frames for name, signal in signals.items()}
+        return Feed(signals, frames, start, end)
+
+    optional = config.optional and not (request.signals or request.query)
+    return Job(config.prometheus.display_url, signals, groups, dialect, connect, optional)
+
+
+def _chosen(request: Request, config: Config) -> list[SignalConfig]:
+    if unknown := [name for name in request.signals if name not in config.signals]:
+        raise InputError(f"--signal: no signal is named {unknown[0]!r}; there are: {', '.join(config.signals)}")
+    return [config.signals[name] for name in dict.fromkeys(request.signals or config.signals)]
+
+
+def _signal(name: str, query: str, options: Mapping[str, object] | None = None) -> SignalConfig:
+    try:
+        return SignalConfig.model_validate({"name": name, "query": query, **(options or {})})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = str(problem["loc"][0]).removesuffix("s")
+        raise InputError(f"--{flag}: {problem['msg'].removeprefix('Value error, ')}") from None
+
+
+def _adjusted(signal: SignalConfig, request: Request) -> SignalConfig:
+    """With the command line's options. A detector that the signal configures keeps its own."""
+    given = _signal(signal.name, signal.query, request.options)
+    update = {name: getattr(given, name) for name in request.options}
+    if "detectors" in update:
+        own = {detector.type: detector for detector in signal.detectors}
+        update["detectors"] = tuple(own.get(detector.type, detector) for detector in given.detectors)
+    signal = signal.model_copy(update=update)
+    check_installed([signal])
+    return signal

@@ -1,0 +1,109 @@
+"""Runs the live engine over a job's frames."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.contract import Floats, Ints
+from detectors.episodes import Episodes
+from exporter.backtest.console import note
+from exporter.backtest.outputs.folder import Folder
+from exporter.backtest.outputs.tables import SeriesTable, write_group
+from exporter.backtest.plan import Feed, Job
+from exporter.backtest.recording import LINES, STEP, Recording
+from exporter.backtest.results import AnyResult, Blame, GroupResult, SignalResult
+from exporter.engine.feed import GroupFeed
+from exporter.engine.groups.pipeline import GroupPipeline
+from exporter.engine.pipeline import SignalPipeline
+from exporter.engine.results import Outcome
+from exporter.errors import InputError
+from exporter.series import key_of
+
+
+def score(job: Job, folder: Folder, show: Callable[[float], None]) -> list[AnyResult]:
+    """Writes each step's figures as they come. Signals and groups that never had a series give no result."""
+    with ExitStack() as resources:
+        feed = job.open(resources)
+        signals = {name: _SignalRun(name, feed, folder) for name in feed.signals}
+        groups = [_GroupRun(name, job, feed, folder) for name in job.groups]
+        # Signals take turns in order of time, so that no group has to keep one's history for another.
+        outcomes = heapq.merge(*(run.outcomes() for run in signals.values()), key=lambda pair: pair[1].times[0])
+        for name, outcome in outcomes:
+            for group in groups:
+                group.offer(name, outcome)
+            show((outcome.times[-1] - feed.start) / max(feed.end - feed.start, 1))
+    results: list[AnyResult] = [result for run in signals.values() for result in run.results]
+    return [result for result in [*results, *(run.result for run in groups)] if result.recording.keys]
+
+
+class _SignalRun:
+    def __init__(self, name: str, feed: Feed, folder: Folder) -> None:
+        signal = feed.signals[name]
+        self._name, self._frames, self._pipeline = name, feed.frames[name], SignalPipeline(signal)
+        self.results = [
+            SignalResult(name, Recording(folder.scratch(), signal.step), feed.names, detector, signal)
+            for detector in self._pipeline.detectors
+        ]
+        self._tables = [SeriesTable(folder, result) for result in self.results]
+
+    def outcomes(self) -> Iterator[tuple[str, Outcome]]:
+        refused = 0
+        for frame in self._frames(self._pipeline.population.index.rows):
+            for outcome in self._pipeline.advance(frame):
+                self._keep(outcome)
+                yield self._name, outcome
+            refused = max(refused, self._pipeline.refused)
+        if refused:
+            note(f"{self._name}: up to {refused:,} series at a time found no room under max_series")
+        for result in self.results:
+            result.trainings = [run for run in self._pipeline.scoring.reports if run.detector == result.detector]
+
+    def _keep(self, outcome: Outcome) -> None:
+        for result, table in zip(self.results, self._tables, strict=True):
+            scores = outcome.scores[result.detector]
+            rows, numbers = result.recording.seat(outcome.roster)
+            if len(rows):
+                lines = [outcome.values, scores.expected, scores.lower, scores.upper, scores.score]
+                steps = _steps(lines, outcome.episodes[result.detector], rows)
+                result.recording.add(outcome.times, steps)
+                table.write(outcome.times, numbers, steps)
+
+
+class _GroupRun:
+    def __init__(self, name: str, job: Job, feed: Feed, folder: Folder) -> None:
+        group = job.groups[name]
+        self._feed, self._pipeline = GroupFeed(group.signals, position=-1), GroupPipeline(group, feed.signals)
+        recording = Recording(folder.scratch(), feed.signals[group.signals[0]].step)
+        self.result = GroupResult(name, recording, feed.names, group, feed.signals)
+        self._folder = folder
+
+    def offer(self, signal: str, outcome: Outcome) -> None:
+        if signal not in self.result.group.signals:
+            return
+        for outcomes in self._feed.offer(signal, outcome):
+            scored = self._pipeline.advance(outcomes)
+            if self._pipeline.problem:
+                raise InputError(self._pipeline.problem)
+            rows, numbers = self.result.recording.seat(scored.roster)
+            if not len(rows):
+                continue
+            blames = {}
+            for place, column in np.argwhere(scored.members[rows, :, 0] >= 0).tolist():
+                members = zip(scored.responsible(rows[place], column), scored.shares[rows[place], column], strict=False)
+                time = int(scored.times[column])
+                blames[place, column] = [Blame(time, m.signal, key_of(m.labels), float(share)) for m, share in members]
+                self.result.blames[int(numbers[place])] += blames[place, column]
+            nothing = np.full_like(scored.score, np.nan)
+            steps = _steps([scored.entropy, nothing, nothing, nothing, scored.score], scored.episodes, rows)
+            self.result.recording.add(scored.times, steps)
+            write_group(self._folder, self.result, scored.times, numbers, steps, blames)
+
+
+def _steps(lines: list[Floats], episodes: Episodes, rows: Ints) -> NDArray[np.void]:
+    steps = np.empty((len(rows), lines[0].shape[1]), STEP)
+    for name, matrix in zip((*LINES, "start", "kind"), (*lines, episodes.start, episodes.kind), strict=True):
+        steps[name] = matrix[rows]
+    return steps
