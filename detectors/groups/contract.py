@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import Floats, Ints, Kinds
+from detectors.contract import Flags, Floats, Ints, Kinds
 
 NAMED = 5  # members that are held responsible at one step, at most
 Statuses: TypeAlias = NDArray[np.int8]
@@ -35,12 +35,10 @@ class GroupBlock:
     """Consecutive steps of every member. Steps may have been skipped since the previous block."""
 
     times: Ints
-    clock: Ints
     seating: Seating
     values: Floats
-    excluded: NDArray[np.bool_]  # for each signal and step
     scores: Floats  # each member's own, from the default detector
-    expected: Floats
+    dark: Flags  # for each signal and step: it is excluded, or absent as a whole
 
 
 @dataclass(frozen=True)

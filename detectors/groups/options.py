@@ -13,5 +13,6 @@ class GroupOptions:
     min_correlation: float
     method: Literal["robust", "article"]
     max_members: int
+    fade_steps: int  # for which a series fades before it ends, because its query looks back over a range
     scales: bool  # members may be added and removed on purpose
     reports_missing: tuple[bool, ...]  # for each signal

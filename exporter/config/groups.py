@@ -1,5 +1,7 @@
 """A group: series that are watched together."""
 
+import math
+import re
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -7,8 +9,11 @@ from pydantic import Field, field_validator
 
 from detectors.groups.options import GroupOptions
 from detectors.settings import HOUR, MINUTE, Settings
-from exporter.config.fields import AddedLabels, Duration, Name, Section
+from exporter.config.fields import AddedLabels, Duration, Name, Section, parse_duration
 from exporter.config.signals import SignalConfig
+
+_RANGE = re.compile(r"\[\s*(?=[0-9])((?:[0-9]{1,3}h)?(?:[0-9]{1,4}m)?(?:[0-9]{1,5}s)?)\s*[\]:]", re.ASCII)
+_LONGEST_FADE, _MOST_FADE_STEPS = 10 * MINUTE, 30
 
 
 class GroupConfig(Section):
@@ -41,9 +46,16 @@ class GroupConfig(Section):
             close_after=self.keep_firing_for,
             adapt_after=self.adapt_after,
         )
-        reports_missing = tuple(signal.missing == "report" for signal in signals)
+        ranges = [parse_duration(text) for signal in signals for text in _RANGE.findall(signal.query)]
         return GroupOptions(
-            settings, self.window, self.min_correlation, self.method, self.max_members, self.scales, reports_missing
+            settings,
+            self.window,
+            self.min_correlation,
+            self.method,
+            self.max_members,
+            fade_steps=min(math.ceil(min(max(ranges, default=0), _LONGEST_FADE) / settings.step), _MOST_FADE_STEPS),
+            scales=self.scales,
+            reports_missing=tuple(signal.missing == "report" for signal in signals),
         )
 
     def size_problem(self, members: int, where: str = "") -> str:

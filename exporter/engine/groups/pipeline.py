@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from detectors.contract import Arrays, Floats, Ints
+from detectors.contract import Arrays, Flags, Floats, Ints
 from detectors.episodes import Episodes, EpisodeTracker
 from detectors.groups.contract import GroupBlock, Status
 from detectors.groups.detector import GroupDetector
@@ -58,6 +58,7 @@ class GroupPipeline:
         self._episodes = EpisodeTracker(options.settings)
         shown = prefixed("shown/", {**self._episodes.layout, **gauges.LAYOUT})
         self._membership = Membership(group, self._detector.member_layout, {**self._detector.group_layout, **shown})
+        self._reporting = np.zeros(len(group.signals), np.int64)  # each signal's series, when it last had any
         # What is learned means something else if one of these changes.
         meaning = group.signals, sorted(group.by), group.window, group.min_correlation, group.method, self._step
         self._meaning = np.frombuffer(msgspec.json.encode(meaning), np.uint8)
@@ -67,15 +68,10 @@ class GroupPipeline:
         parts = [outcomes[name] for name in self.group.signals]
         times, membership = parts[0].times, self._membership
         membership.update([part.roster for part in parts])
-        block = GroupBlock(
-            times,
-            parts[0].clock,
-            membership.seating,
-            values=membership.gather((part.values for part in parts), len(times)),
-            excluded=np.stack([part.excluded for part in parts]),
-            scores=membership.gather((part.baseline.score for part in parts), len(times)),
-            expected=membership.gather((part.baseline.expected for part in parts), len(times)),
-        )
+        values = membership.gather((np.where(part.excluded, np.nan, part.values) for part in parts), len(times))
+        own = membership.gather((part.baseline.score for part in parts), len(times))
+        dark = np.stack([self._dark(signal, part) for signal, part in enumerate(parts)])
+        block = GroupBlock(times, membership.seating, values, own, dark)
         scores = self._detector.run(membership.members.state("members/"), membership.groups.state("groups/"), block)
         shown = membership.groups.state("groups/shown/")
         episodes = self._episodes.run(shown, times, scores.score, scores.kind)
@@ -85,6 +81,13 @@ class GroupPipeline:
         self.position = int(times[-1])
         roster, names = membership.index.roster, membership.names
         return GroupOutcome(roster, times, scores.entropy, scores.score, episodes, scores.members, scores.shares, names)
+
+    def _dark(self, signal: int, outcome: Outcome) -> Flags:
+        """The steps at which nobody is missed. Series that all vanish at once are one condition, and not theirs."""
+        counts = np.r_[self._reporting[signal], np.isfinite(outcome.values).sum(axis=0)]
+        latest = counts[np.maximum.accumulate(np.where(counts > 0, np.arange(len(counts)), 0))]
+        self._reporting[signal] = latest[-1]
+        return np.asarray(outcome.excluded | ((counts == 0) & (latest > 1))[1:])
 
     def snapshot(self) -> Snapshot:
         return gauges.snapshot_of(self.group, self._membership, self.position, self._step)
@@ -99,11 +102,12 @@ class GroupPipeline:
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next step."""
-        return {**self._membership.export(), "meaning": self._meaning, "position": np.array(self.position)}
+        own = {"meaning": self._meaning, "reporting": self._reporting, "position": np.array(self.position)}
+        return self._membership.export() | own
 
     def restore(self, saved: Arrays) -> bool:
         """Continue from an export, taking over its arrays. False if they are not this pipeline's kind."""
         if not np.array_equal(saved.get("meaning", ()), self._meaning) or not self._membership.restore(saved):
             return False
-        self.position = int(saved["position"])
+        self.position, self._reporting = int(saved["position"]), saved["reporting"]
         return True

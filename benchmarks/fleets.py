@@ -1,0 +1,115 @@
+"""Generated fleets and their faults, and a way to run them through the live pipelines."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+from detectors.contract import Floats
+from detectors.settings import DAY
+from exporter.config.groups import GroupConfig
+from exporter.config.signals import SignalConfig
+from exporter.engine.groups.pipeline import GroupOutcome, GroupPipeline
+from exporter.engine.pipeline import SignalPipeline
+from exporter.series import Frame, key_of
+
+MONDAY = 1704067200
+
+
+def _noise(rng: Generator, shape: tuple[int, ...], memory: float) -> Floats:
+    """Of variance 1; `memory` is the correlation from one step to the next."""
+    return np.asarray(lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=shape)))
+
+
+def independent(rng: Generator, members: int, steps: int, step: int) -> Floats:
+    """Each has a level and a spread of its own. In half of the fleets, each has its own daily cycle too."""
+    phases = 2 * np.pi * (np.arange(steps) * step / DAY + rng.random((members, 1)))
+    swings = rng.choice([0, 3]) * np.sin(phases) + _noise(rng, (members, steps), rng.choice([0, 0.5, 0.9]))
+    return np.asarray(rng.uniform(30, 70, (members, 1)) + rng.uniform(1, 3, (members, 1)) * swings)
+
+
+def balanced(rng: Generator, members: int, steps: int, step: int) -> Floats:
+    """Unequal shares of one load, which has a daily cycle and wanders. Each adds noise of 0.5% to 3%."""
+    load = (
+        50 - 20 * np.cos(2 * np.pi * np.arange(steps) * step / DAY) + 3 * _noise(rng, (steps,), rng.uniform(0.5, 0.98))
+    )
+    noise = rng.choice([0.005, 0.015, 0.03]) * _noise(rng, (members, steps), rng.choice([0, 0.5]))
+    return np.asarray(load * rng.uniform(0.8, 1.2, (members, 1)) * (1 + noise))
+
+
+FLEETS = {"independent": independent, "balanced": balanced}
+
+
+@dataclass(frozen=True)
+class Fault:
+    steps: int
+    within: int  # it must be flagged in this many steps
+    values: Callable[[Floats, Floats, float], Floats]  # from the member's, another's, and the member's spread
+
+
+FAULTS = {
+    "freezes": Fault(20, 10, lambda own, other, spread: np.full_like(own, own[0])),
+    "vanishes": Fault(20, 10, lambda own, other, spread: own * np.nan),
+    "diverges": Fault(60, 60, lambda own, other, spread: own + spread * np.minimum(np.arange(60) / 30, 1)),
+    "tracks another": Fault(70, 70, lambda own, other, spread: other + 0.05 * (own - own.mean())),
+}
+
+
+class Watch:
+    """One signal and a group over it. Members are named by their rows."""
+
+    def __init__(self, step: int = 60, query: str = "load", **options: Any) -> None:
+        self.signal = SignalConfig.model_validate({"name": "load", "query": query, "step": f"{step}s"})
+        self.config = GroupConfig.model_validate({"name": "fleet", "signals": ["load"], **options})
+        self.series, self.group = SignalPipeline(self.signal), GroupPipeline(self.config, {"load": self.signal})
+
+    def frame(self, values: Floats, keys: list[bytes] | None = None) -> Frame:
+        step = self.signal.step
+        times = (self.series.position or MONDAY) + step * np.arange(1, values.shape[1] + 1)
+        keys = keys or [key_of({"member": str(row)}) for row in range(len(values))]
+        return Frame(keys, times, values, np.isfinite(values))
+
+    def advance(self, values: Floats, keys: list[bytes] | None = None) -> list[GroupOutcome]:
+        return [self.group.advance({"load": outcome}) for outcome in self.series.advance(self.frame(values, keys))]
+
+    def run(self, values: Floats, keys: list[bytes] | None = None) -> "Result":
+        """The first group's results for the next steps."""
+        outcomes = self.advance(values, keys)
+        return Result(
+            np.concatenate([outcome.entropy[0] for outcome in outcomes]),
+            np.concatenate([outcome.score[0] for outcome in outcomes]),
+            [
+                [int(member.labels["member"]) for member in outcome.responsible(0, column)] if score > 1 else []
+                for outcome in outcomes
+                for column, score in enumerate(outcome.score[0])
+            ],
+        )
+
+    def restarted(self) -> Self:
+        """A copy that continues from the saved state."""
+        watch = deepcopy(self)
+        return watch
+
+
+@dataclass(frozen=True)
+class Result:
+    entropy: Floats
+    score: Floats
+    members: list[list[int]]
+
+    @property
+    def first_named(self) -> int | None:
+        """At the first flagged step."""
+        return next((members[0] for members in self.members if members), None)
+
+    def alerts(self, step: int) -> int:
+        """One that lasts counts again each hour."""
+        alerts, quiet_until = 0, 0
+        for time in np.flatnonzero(self.score > 1) * step:
+            if time >= quiet_until:
+                alerts, quiet_until = alerts + 1, time + 3600
+        return alerts

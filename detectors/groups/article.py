@@ -1,0 +1,99 @@
+"""Structural entropy exactly as published: of raw values, with an undefined correlation counted as 1."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.compiled import compiled
+from detectors.contract import Flags, Floats, Ints
+from detectors.groups.clusters import entropy_of, link, products, standardise
+from detectors.groups.contract import GroupBlock
+from detectors.groups.options import GroupOptions
+from detectors.settings import HOUR, WEEK
+
+
+def member_record(window: int) -> np.dtype[Any]:
+    return np.dtype([("first_seen", "i8"), ("last_seen", "i8"), ("window", "f8", (window,))])
+
+
+def article_entropy(
+    members: NDArray[Any], steps: Ints, block: GroupBlock, judged: Flags, options: GroupOptions
+) -> Floats:
+    entropy = np.full(judged.shape, np.nan)
+    settings = options.window, options.min_correlation, max(HOUR, 10 * options.settings.step)
+    _run(members, steps, *block.seating, block.times, block.values, judged, *settings, entropy)
+    return entropy
+
+
+@compiled
+def _run(
+    members: NDArray[Any],
+    steps: Ints,
+    rows: Ints,
+    bounds: Ints,
+    times: Ints,
+    values: Floats,
+    judged: Flags,
+    window: int,
+    threshold: float,
+    least_memory: int,
+    entropy: Floats,
+) -> None:
+    for group in range(len(bounds)):
+        seats = rows[bounds[group, 0] : bounds[group, -1]]
+        windows = np.empty((len(seats), window))
+        for column, time in enumerate(times):
+            if not judged[group, column]:
+                continue
+            count = 0
+            for row in seats:
+                member = members[row]
+                if not np.isnan(values[row, column]):
+                    if not member.first_seen:
+                        member.first_seen = time
+                        member.window[:] = np.nan
+                    member.last_seen = time
+                member.window[steps[group] % window] = values[row, column]
+                # A member counts for as long as its signal remembers it.
+                if time - member.last_seen <= max(min(member.last_seen - member.first_seen, WEEK), least_memory):
+                    for step in range(window):
+                        windows[count, step] = member.window[step]
+                    count += 1
+            steps[group] += 1
+            if steps[group] >= window:
+                entropy[group, column] = _entropy(windows[:count], threshold)
+
+
+@compiled
+def _entropy(windows: Floats, threshold: float) -> float:
+    count, window = windows.shape
+    columns, scratch, gappy = np.zeros((window, count)), np.empty((2, window)), np.zeros(count, np.bool_)
+    for member in range(count):
+        if np.isnan(_overlap_correlation(windows[member], windows[member], scratch)):
+            return 0.0  # it joins everything
+        for step in range(window):
+            columns[step, member] = scratch[0, step]
+            gappy[member] |= np.isnan(windows[member, step])
+    clusters, correlations = np.empty(count, np.int64), np.empty(count)
+    for member in range(count):
+        products(columns, member, correlations)
+        for other in range(member):
+            if gappy[member] or gappy[other]:
+                correlations[other] = _overlap_correlation(windows[member], windows[other], scratch)
+        link(clusters, member, correlations, threshold)
+    return entropy_of(clusters, np.empty(count, np.int64))
+
+
+@compiled
+def _overlap_correlation(one: Floats, other: Floats, scratch: Floats) -> float:
+    """Over the steps that both have, as in pandas. Leaves those steps, standardised, in `scratch`."""
+    count, correlation = 0, 0.0
+    for step in range(len(one)):
+        scratch[0, count], scratch[1, count] = one[step], other[step]
+        count += not np.isnan(one[step] + other[step])
+    if not (count and standardise(scratch[0, :count]) and standardise(scratch[1, :count])):
+        return np.nan
+    for step in range(count):
+        correlation += scratch[0, step] * scratch[1, step]
+    return correlation

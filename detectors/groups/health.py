@@ -1,0 +1,178 @@
+"""Which members are live, idle, flat or missing, and which have come or gone on purpose."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.compiled import compiled
+from detectors.contract import Flags, Floats, Ints
+from detectors.groups.contract import GroupBlock, Status, Statuses
+from detectors.groups.habits import HABIT, PATIENCE, is_known, observe, overdue
+from detectors.groups.options import GroupOptions
+from detectors.settings import DAY, HOUR, MINUTE, WEEK
+
+MEMBER = np.dtype(
+    [
+        ("value", "f8"),
+        ("joined", "i8"),  # 0 for those that were there from the start
+        ("samples", "i8"),
+        ("repeats", HABIT),
+        ("gaps", HABIT),
+        ("belongs", "?"),
+        ("missing", "?"),
+    ],
+    align=True,
+)
+PEERS = np.dtype(
+    [
+        ("steps", "i8"),
+        ("spare", "i8"),  # members that have joined, less those that have left on purpose
+        ("grown", "i8"),  # when one last joined
+        ("shrunk", "i8"),  # when several last left together
+        ("stalled", "i8"),  # steps since a value last changed
+    ]
+)
+_AWAY, _LIVE, _IDLE, _FLAT, _MISSING = map(int, Status)
+_ROLLOUT = 15 * MINUTE
+_LOOKBACK = 5 * MINUTE  # Prometheus repeats the last sample for this long after its scrapes stop
+_ROUNDING = 1e-12
+
+
+class Health(NamedTuple):
+    status: Statuses
+    fault: Floats  # for each member: above 1 while it is reported as flat or missing, otherwise 0
+    settled: Flags  # for each member: it joined long enough ago to have a normal of its own
+    news: Flags  # for each group: some value has changed
+    size: Ints  # for each group: its members, or 0 at a step at which none reports
+    absent: Ints  # for each group: members that usually report, but have not at this step
+
+
+class _Rules(NamedTuple):
+    step: int
+    scales: bool
+    adapt_after: int
+    reported_steps: int  # for which a fault raises the score
+    shown_steps: int  # and for which it holds entropy at 0
+    fading: float
+
+
+def check_health(members: NDArray[Any], peers: NDArray[Any], block: GroupBlock, options: GroupOptions) -> Health:
+    step, adapt_after = options.settings.step, options.settings.adapt_after
+    reported = max(adapt_after // step, PATIENCE)
+    fading = 0.5 ** (step / (2 * WEEK))
+    rules = _Rules(step, options.scales, adapt_after, reported, max(reported, 5 * options.window), fading)
+    by_member, by_group = block.values.shape, (len(peers), len(block.times))
+    health = Health(
+        *(np.zeros(by_member, dtype) for dtype in (np.int8, float, bool)),
+        *(np.zeros(by_group, dtype) for dtype in (bool, np.int64, np.int64)),
+    )
+    expected = np.array(options.reports_missing)
+    _check(members, peers, *block.seating, block.times, block.values, block.dark, expected, rules, health)
+    return health
+
+
+@compiled
+def _check(
+    members: NDArray[Any],
+    peers: NDArray[Any],
+    rows: Ints,
+    bounds: Ints,
+    times: Ints,
+    values: Floats,
+    dark: Flags,
+    reports_missing: Flags,
+    rules: _Rules,
+    health: Health,
+) -> None:
+    status, fault, settled, news, size, absent = health
+    for group in range(len(bounds)):
+        for column in range(len(times)):
+            time, reporting = times[column], False
+            for seat in range(bounds[group, 0], bounds[group, -1]):
+                reporting |= not np.isnan(values[rows[seat], column])
+            if not reporting:
+                continue
+            for signal in range(len(dark)):
+                ours, first, last = peers[group, signal], bounds[group, signal], bounds[group, signal + 1]
+                ours.steps += 1
+                ours.stalled += 1
+                leaving = 0
+                if not dark[signal, column]:
+                    for seat in range(first, last):
+                        member = members[rows[seat]]
+                        _observe(member, ours, values[rows[seat], column], time, rules)
+                        leaving += member.belongs and not member.missing and _is_late(member, 2)
+                news[group, column] |= ours.stalled == 0
+                for seat in range(first, last):
+                    row = rows[seat]
+                    member = members[row]
+                    if member.belongs and member.gaps.run >= PATIENCE and not dark[signal, column]:
+                        _judge_absence(member, ours, leaving, reports_missing[signal], time, rules)
+                    if member.belongs:
+                        stopped = dark[signal, column] or (
+                            last - first > 1 and 0 < ours.stalled * rules.step <= _LOOKBACK
+                        )
+                        status[row, column], fault[row, column] = _describe(member, stopped, rules)
+                        settled[row, column] = time - member.joined >= rules.adapt_after
+                        size[group, column] += 1
+                        absent[group, column] += _is_late(member, 1)
+
+
+@compiled
+def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) -> None:
+    if np.isnan(value):
+        if member.belongs or member.gaps.run:
+            observe(member.gaps, True, rules.fading)
+        return
+    if not member.belongs and peers.steps > PATIENCE:
+        _expire_spare(peers, time)
+        peers.spare += 1
+        member.joined = peers.grown = time
+    repeated = member.samples > 0 and abs(value - member.value) <= _ROUNDING * abs(value)
+    observe(member.gaps, False, rules.fading)
+    observe(member.repeats, repeated, rules.fading)
+    member.value, member.belongs, member.missing = value, True, False
+    member.samples += 1
+    if not repeated:
+        peers.stalled = 0
+
+
+@compiled
+def _is_late(member: Any, steps: int) -> bool:
+    return bool(member.gaps.run >= steps and member.gaps.second_longest < PATIENCE)
+
+
+@compiled
+def _expire_spare(peers: Any, time: int) -> None:
+    if time - peers.grown > DAY if peers.spare > 0 else time - peers.shrunk > _ROLLOUT:
+        peers.spare = 0
+
+
+@compiled
+def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: int, rules: _Rules) -> None:
+    """A member has left on purpose if one joined to take its place, or if it left in company."""
+    late = overdue(member.gaps)
+    # A signal forgets a series once it has been silent for longer than it lived.
+    if late > rules.shown_steps or member.gaps.run >= max(member.samples, HOUR // rules.step):
+        member.belongs = False
+    elif late or not is_known(member.gaps):
+        _expire_spare(peers, time)
+        replaced = peers.spare > 0
+        in_company = not member.missing and (leaving > 1 or time - peers.shrunk <= max(_ROLLOUT, PATIENCE * rules.step))
+        if rules.scales and (replaced or in_company):
+            member.belongs, member.gaps.run = False, 0
+            peers.spare -= 1
+            if not replaced:
+                peers.shrunk = time
+        else:
+            member.belongs = member.missing = reported and late > 0
+
+
+@compiled
+def _describe(member: Any, stopped: bool, rules: _Rules) -> tuple[int, float]:
+    """The member's status, and its score as a fault."""
+    late = overdue(member.gaps if member.missing else member.repeats)
+    if stopped or not 0 < late <= rules.shown_steps:
+        return _IDLE if member.repeats.run >= PATIENCE else _LIVE, 0.0
+    return _MISSING if member.missing else _FLAT, min(2 + late / PATIENCE, 5.0) * (late <= rules.reported_steps)
