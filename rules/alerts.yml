@@ -4,6 +4,28 @@
 groups:
   - name: anomalies
     rules:
+      # Ten series or more, which are 5% of all or a quarter of one signal's.
+      # It comes first, so that Alertmanager has it before the alerts that it mutes.
+      - alert: AnomalyWidespread
+        expr: |-
+          count(group without (detector) (anomaly_active)) >= 10
+          and on () (
+            count(group without (detector) (anomaly_active)) >= 0.05 * sum(anomaly_exporter_series{state="scored"})
+            or (count by (signal) (group without (detector) (anomaly_active)) >= 10)
+              >= 0.25 * sum by (signal) (anomaly_exporter_series{state="scored"}))
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Many series are anomalous at once.
+          description: >-
+            {{ $value }} series are anomalous at once
+            {{- range $rank, $signal := query "sort_desc(topk(5, count by (signal) (group without (detector) (anomaly_active))))" }}
+              {{- if $rank }},{{ else }}:{{ end }} {{ $signal.Value }} of {{ $signal.Labels.signal }}
+            {{- end }}.
+          dashboard_url: http://localhost:3000/d/anomaly-overview
+          runbook_url: docs/alerts.md#anomalywidespread
+
       - alert: AnomalyDetected
         expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active)
         keep_firing_for: 10m
@@ -34,15 +56,19 @@ groups:
             {{- with printf "anomaly_signal_info{signal=%q}" $labels.signal | query }}{{ $unit = . | first | label "unit" }}{{ end }}
             {{- define "amount" }}
               {{- if eq .arg1 "ratio" }}{{ humanizePercentage .arg0 }}
-              {{- else }}{{ humanize .arg0 }}{{ with .arg1 }} {{ . }}{{ end }}{{ end }}
+              {{- else if eq .arg1 "seconds" }}{{ humanizeDuration .arg0 }}
+              {{- else }}
+                {{- if and (gt .arg0 -1.0) (lt .arg0 1.0) }}{{ printf "%.3g" .arg0 }}{{ else }}{{ humanize .arg0 }}{{ end }}
+                {{- with .arg1 }} {{ . }}{{ end }}
+              {{- end }}
             {{- end }}
             {{- with printf $latest "anomaly_value" $match $flagged | query }}: {{ template "amount" args (first . | value) $unit }}
               {{- with printf $latest "anomaly_expected" $match $flagged | query }}, where {{ template "amount" args (first . | value) $unit }} was expected{{ end }}
             {{- end }}.
           dashboard_url: &series_dashboard >-
-            http://localhost:3000/d/anomaly-series?var-signal={{ urlquery $labels.signal }}
+            http://localhost:3000/d/anomaly-series?var-signal={{ urlquery $labels.signal }}&var-match=
             {{- range $label, $text := $labels }}
-              {{- if ne $label "signal" }}&var-filters={{ printf "%s|=|%s" $label (reReplaceAll "[|]" "__gfp__" $text) | urlquery }}{{ end }}
+              {{- if and (ne $label "signal") (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
             {{- end }}
           runbook_url: docs/alerts.md#anomalydetected
 
@@ -79,7 +105,13 @@ groups:
               {{- if match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
               {{- if ne $label "group" }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
             {{- end }}Group {{ $labels.group }}{{ if $name }} of{{ $name }}{{ end }} is anomalous
-            {{- with printf "anomaly_group_episode_start_timestamp_seconds{%s}" $match | query }} ({{ . | first | label "kind" | reReplaceAll "_" " " }}){{ end }}.
+            {{- $kind := "" }}
+            {{- with printf "anomaly_group_episode_start_timestamp_seconds{%s}" $match | query }}{{ $kind = . | first | label "kind" }}{{ end }}
+            {{- if eq $kind "missing" }}: a member went missing
+            {{- else if eq $kind "flat" }}: a member stopped changing
+            {{- else if eq $kind "diverged" }}: a member left the others
+            {{- else if eq $kind "correlation" }}: its members move together differently
+            {{- else if eq $kind "widespread" }}: many members are anomalous at once{{ end }}.
             {{- $shares := printf "anomaly_group_contribution{%[1]s} or (last_over_time(anomaly_group_contribution{%[1]s}[30m]) unless on () anomaly_group_contribution{%[1]s})" $match }}
             {{- range $rank, $member := printf "sort_desc(topk(3, max without (pod_template_hash, controller_revision_hash) (%s)))" $shares | query }}
               {{- if $rank }},{{ else }} Responsible:{{ end }} {{ $member.Labels.signal }}
@@ -88,9 +120,9 @@ groups:
               {{- end }} ({{ humanizePercentage $member.Value }})
             {{- end }}
           dashboard_url: &group_dashboard >-
-            http://localhost:3000/d/anomaly-groups?var-group={{ urlquery $labels.group }}
+            http://localhost:3000/d/anomaly-groups?var-group={{ urlquery $labels.group }}&var-match=
             {{- range $label, $text := $labels }}
-              {{- if ne $label "group" }}&var-filters={{ printf "%s|=|%s" $label (reReplaceAll "[|]" "__gfp__" $text) | urlquery }}{{ end }}
+              {{- if and (ne $label "group") (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
             {{- end }}
           runbook_url: docs/alerts.md#anomalygroupdetected
 
@@ -122,27 +154,6 @@ groups:
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalyseriesmissing
 
-      # Ten series or more, which are 5% of all or a quarter of one signal's.
-      - alert: AnomalyWidespread
-        expr: |-
-          count(group without (detector) (anomaly_active)) >= 10
-          and on () (
-            count(group without (detector) (anomaly_active)) >= 0.05 * sum(anomaly_exporter_series{state="scored"})
-            or (count by (signal) (group without (detector) (anomaly_active)) >= 10)
-              >= 0.25 * sum by (signal) (anomaly_exporter_series{state="scored"}))
-        keep_firing_for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: Many series are anomalous at once.
-          description: >-
-            {{ $value }} series are anomalous at once
-            {{- range $rank, $signal := query "sort_desc(topk(5, count by (signal) (group without (detector) (anomaly_active))))" }}
-              {{- if $rank }},{{ else }}:{{ end }} {{ $signal.Value }} of {{ $signal.Labels.signal }}
-            {{- end }}.
-          dashboard_url: http://localhost:3000/d/anomaly-overview
-          runbook_url: docs/alerts.md#anomalywidespread
-
   - name: anomaly-exporter
     rules:
       - alert: AnomalyExporterDown
@@ -164,7 +175,8 @@ groups:
       - alert: AnomalyExporterQueriesFailing
         expr: |-
           max by (cluster, job, signal) (
-            time() - anomaly_exporter_last_success_timestamp_seconds > 2 * anomaly_exporter_step_seconds + 120)
+            time() - anomaly_exporter_last_success_timestamp_seconds > anomaly_exporter_step_seconds + 120)
+          and sum by (cluster, job, signal) (increase(anomaly_exporter_query_errors_total[15m])) > 0
         for: 10m
         keep_firing_for: 5m
         labels:
@@ -179,19 +191,19 @@ groups:
           dashboard_url: *health_dashboard
           runbook_url: docs/alerts.md#anomalyexporterqueriesfailing
 
+      # While history is read the lag is large too, but it shrinks.
       - alert: AnomalyExporterFallingBehind
         expr: |-
           max by (cluster, job, signal) (
-            anomaly_exporter_lag_seconds > 3 * anomaly_exporter_step_seconds + 600
-            and anomaly_exporter_warmup_progress_ratio == 1
-            and time() - anomaly_exporter_last_success_timestamp_seconds < anomaly_exporter_step_seconds + 120)
+            anomaly_exporter_lag_seconds > 300 and delta(anomaly_exporter_lag_seconds[15m]) >= 0)
+          unless sum by (cluster, job, signal) (increase(anomaly_exporter_query_errors_total[15m])) > 0
         for: 15m
         keep_firing_for: 5m
         labels:
           severity: warning
         annotations:
           summary: anomaly-exporter cannot keep up.
-          description: Scoring of {{ $labels.signal }} is {{ humanizeDuration $value }} behind, although its queries succeed.
+          description: Scoring of {{ $labels.signal }} is {{ humanizeDuration $value }} behind and not catching up, although no query fails.
           dashboard_url: *health_dashboard
           runbook_url: docs/alerts.md#anomalyexporterfallingbehind
 
@@ -222,10 +234,34 @@ groups:
           dashboard_url: *health_dashboard
           runbook_url: docs/alerts.md#anomalyexporterseriesrefused
 
+      - alert: AnomalyExporterGroupRefused
+        expr: sum by (cluster, job, group) (anomaly_exporter_groups{state="refused"}) > 0
+        for: 15m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A group has more members than its limit.
+          description: "{{ $value }} of the groups named {{ $labels.group }} are too large to be scored."
+          dashboard_url: *health_dashboard
+          runbook_url: docs/alerts.md#anomalyexportergrouprefused
+
+      - alert: AnomalyExporterLabelsOverwritten
+        expr: group by (cluster, job) (anomaly_exporter_label_probe{job!=""} and on (job, instance) up)
+        for: 10m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Prometheus overwrites the labels of anomaly-exporter's gauges.
+          description: The scrape job {{ $labels.job }} lacks honor_labels, so anomalies name the exporter instead of their source.
+          dashboard_url: *health_dashboard
+          runbook_url: docs/alerts.md#anomalyexporterlabelsoverwritten
+
       - alert: AnomalyExporterReloadFailed
         expr: min by (cluster, job) (anomaly_exporter_config_last_reload_successful) == 0
         for: 10m
-        keep_firing_for: 2m
+        keep_firing_for: 5m
         labels:
           severity: warning
         annotations:
@@ -245,3 +281,30 @@ groups:
           description: Saving the state of {{ $labels.job }} keeps failing. Scoring goes on, but a restart would read history again.
           dashboard_url: *health_dashboard
           runbook_url: docs/alerts.md#anomalyexporterstatenotsaved
+
+      # The counter first appears with the first error, which increase() does not see.
+      - alert: AnomalyExporterTrainingFailed
+        expr: |-
+          group by (cluster, job, signal, detector) (
+            increase(anomaly_exporter_training_errors_total[2h]) > 0
+            or (anomaly_exporter_training_errors_total > 0 unless anomaly_exporter_training_errors_total offset 2h))
+        keep_firing_for: 10m
+        labels:
+          severity: info
+        annotations:
+          summary: A detector could not be trained.
+          description: Training {{ $labels.detector }} for {{ $labels.signal }} failed in the last 2 hours. Its previous model, if it has one, stays in use.
+          dashboard_url: *health_dashboard
+          runbook_url: docs/alerts.md#anomalyexportertrainingfailed
+
+      - alert: AnomalyExporterRemoteWriteDropping
+        expr: sum by (cluster, job, reason) (increase(anomaly_exporter_remote_write_dropped_samples_total[10m])) > 0
+        for: 15m
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: anomaly-exporter loses samples that it should send by remote write.
+          description: "Remote write from {{ $labels.job }} has dropped {{ humanize $value }} samples in 10 minutes (reason: {{ $labels.reason }})."
+          dashboard_url: *health_dashboard
+          runbook_url: docs/alerts.md#anomalyexporterremotewritedropping

@@ -54,11 +54,15 @@ def run_demo(programs: Path, prometheus_port: int, exporter_port: int) -> NoRetu
 
         graph = urlencode({"g0.expr": "anomaly_score", "g0.tab": 0, "g0.range_input": "15m"})
         classic = "/classic" if (pages / "templates").is_dir() else ""
-        print(
-            f"\n  Status page  {exporter.url}/\n  Gauges       {exporter.url}/metrics\n  Prometheus   {prometheus.url}/\n"
-            f"  Scores       {prometheus.url}{classic}/graph?{graph}\n  Alerts       {prometheus.url}{classic}/alerts\n"
-            "\n  Ctrl-C stops everything.\n"
-        )
+        print(f"""
+  Status page  {exporter.url}/
+  Gauges       {exporter.url}/metrics
+  Prometheus   {prometheus.url}/
+  Scores       {prometheus.url}{classic}/graph?{graph}
+  Alerts       {prometheus.url}{classic}/alerts
+
+  Ctrl-C stops everything.
+""")
         try:
             _Narrator(prometheus, exporter).play(shop)
         except requests.RequestException as error:

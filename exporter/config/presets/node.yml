@@ -86,3 +86,4 @@ groups:
   - name: node_machine
     signals: [node_cpu, node_memory, node_load, node_disk_busy, node_network_receive, node_network_transmit]
     by: [cluster, job, instance]
+    scales: false

@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: anomaly-exporter
+    folder: Anomalies
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards

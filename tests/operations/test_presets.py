@@ -1,0 +1,174 @@
+"""The presets, on real exporters where they can run here, and otherwise on series like theirs."""
+
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from exporter.config.root import load_config
+from exporter.source.promql import add_matchers
+from tests.stack import ROOT, Exporter, History, NodeExporter, Prometheus, run_cli, wait_for
+
+pytestmark = pytest.mark.xdist_group("presets")
+
+SIGNALS = load_config(None).signals
+MIB = 2**20
+# Pods as Kubernetes names them, and their workloads.
+PODS = {
+    "node-exporter-x7k2p": "node-exporter",
+    "postgres-0": "postgres",
+    "backup-28912345-b9z4q": "backup",
+    "web-v2-5d4f8b7c9-2xkqp": "web-v2",
+    "a-name-so-long-that-kubernetes-cuts-the-hash-short-5d4f8b72xkqp": "a-name-so-long-that-kubernetes-cuts-the-hash-short",
+    "debug": "debug",
+}
+# Each job's metric, its label for the status, and its buckets' unit in seconds.
+SERVICES = {
+    "otel": ("http_server_request_duration_seconds", "http_response_status_code", 1),
+    "old-otel": ("http_server_duration_milliseconds", "http_status_code", 0.001),
+    "spring": ("http_server_requests_seconds", "status", 1),
+    "go": ("http_request_duration_seconds", "code", 1),
+    "express": ("http_request_duration_seconds", "status_code", 1),
+}
+
+
+def counter(name, labels, times, rate):
+    rates = np.broadcast_to(rate, times.shape)
+    return History(name, labels, times, 30 * (np.cumsum(rates) - rates[0]))
+
+
+def pod(name, times, random, cores=1):
+    labels = {"job": "kubelet", "namespace": "shop", "pod": name}
+    # cAdvisor repeats the pod's total with an empty container label.
+    for own in labels | {"container": "app"}, labels:
+        yield counter("container_cpu_usage_seconds_total", own, times, random.normal(cores, cores / 50, len(times)))
+        yield History("container_memory_working_set_bytes", own, times, random.normal(500, 2, len(times)) * MIB)
+        yield counter("container_cpu_cfs_periods_total", own, times, 10)
+        yield counter("container_cpu_cfs_throttled_periods_total", own, times, 0.5)
+
+
+def cluster(times):
+    """`api` replaced its three pods, one a minute, a few minutes ago. `leak` has just doubled its CPU."""
+    random = np.random.default_rng(0)
+    for name in PODS:
+        yield from pod(name, times, random, cores=0.002)
+    for number, suffix in enumerate(["b2c4d", "f5g6h", "j7k8l"]):
+        replaced = times[-1] - 480 + 60 * number
+        yield from pod(f"api-7d9f8b6c5d-{suffix}", times[times <= replaced], random)
+        yield from pod(f"api-66b8c4f9d-{suffix[::-1]}", times[times >= replaced], random)
+    leak = {"job": "kubelet", "namespace": "shop", "pod": "leak-0", "container": "app"}
+    yield counter("container_cpu_usage_seconds_total", leak, times, np.where(times > times[-1] - 300, 2, 1))
+
+
+def services(times):
+    for job, (name, status, unit) in SERVICES.items():
+        for code, rate in ("200", 45), ("404", 3), ("503", 2):
+            labels = {"job": job, status: code}
+            yield counter(f"{name}_count", labels, times, rate)
+            for bound, share in (0.1, 0.9), (0.3, 1), (np.inf, 1):
+                le = f"{bound / unit:g}".replace("inf", "+Inf")
+                yield counter(f"{name}_bucket", labels | {"le": le}, times, rate * share)
+    yield counter("http_requests_total", {"job": "go", "code": "200"}, times, 48)
+    yield counter("http_requests_total", {"job": "go", "code": "503"}, times, 2)
+    yield counter("http_requests_total", {"job": "flawless", "code": "200"}, times, 10)
+    yield counter("http_requests_total", {"job": "broken", "status": "5xx"}, times, 10)
+    yield counter("http_requests_total", {"job": "idle", "code": "500"}, times, 0.01)
+
+
+@pytest.fixture(scope="module", params=[2, 3])
+def prometheus(request, tmp_path_factory):
+    times = int(time.time()) - np.arange(0, 8 * 3600, 30)[::-1]
+    history = [*cluster(times), *services(times)]
+    with Prometheus(tmp_path_factory.mktemp("presets"), version=request.param, history=history) as server:
+        server.end = times[-1]
+        yield server
+
+
+def values(prometheus, signal, label, ago=0):
+    return {
+        labels[label]: value for labels, value in prometheus.query(SIGNALS[signal].query, time=prometheus.end - ago)
+    }
+
+
+def test_pods_count_towards_their_workload(prometheus):
+    cpu = values(prometheus, "kubernetes_cpu", "workload")
+    assert cpu.keys() == {*PODS.values(), "api", "leak"}
+    for ago in range(0, 900, 60):
+        assert values(prometheus, "kubernetes_cpu", "workload", ago)["api"] == pytest.approx(3, rel=0.15)
+        assert values(prometheus, "kubernetes_memory", "workload", ago)["api"] == pytest.approx(500 * MIB, rel=0.05)
+        assert values(prometheus, "kubernetes_throttling", "workload", ago)["api"] == pytest.approx(0.05)
+
+
+def test_each_librarys_names_give_the_same_figures(prometheus):
+    requests = dict.fromkeys(SERVICES, 50) | {"flawless": 10, "broken": 10, "idle": 0.01}
+    assert values(prometheus, "http_requests", "job") == pytest.approx(requests)
+    errors = dict.fromkeys(SERVICES, 0.04) | {"flawless": 0, "broken": 1}
+    assert values(prometheus, "http_errors", "job") == pytest.approx(errors)
+    assert values(prometheus, "http_latency", "job") == pytest.approx(dict.fromkeys(SERVICES, 0.2))
+
+
+def test_a_url_is_enough_and_a_deployment_is_no_anomaly(tmp_path, prometheus):
+    with Exporter(tmp_path, prometheus.url) as exporter:
+        wait_for(lambda: len(exporter.metrics("anomaly_exporter_series", state="scored")) == len(SIGNALS), timeout=300)
+        scored = {sample.labels["signal"] for sample in exporter.metrics("anomaly_score")}
+        assert scored == {name for name in SIGNALS if name.startswith(("kubernetes", "http"))}
+        episodes = [
+            (sample.labels["signal"], sample.labels.get("workload")) for sample in exporter.metrics("anomaly_active")
+        ]
+        assert [episode for episode in episodes if episode[0].startswith("kubernetes")] == [("kubernetes_cpu", "leak")]
+        assert not exporter.metrics("anomaly_missing_seconds")
+        assert exporter.value("anomaly_exporter_signal_required", signal="node_cpu") == 0
+        assert "level=warn" not in exporter.log.lower()
+        assert "level=error" not in exporter.log.lower()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_node_and_prometheus_presets_read_the_real_programs(tmp_path, version):
+    config = {
+        "prometheus": {"query_offset": "1s"},
+        "presets": [{"name": name, "step": "1s", "history": "1m"} for name in ("node", "prometheus")],
+    }
+    names = {name for name in SIGNALS if name.startswith(("node", "prometheus"))}
+    with (
+        NodeExporter(tmp_path) as node,
+        Prometheus(
+            tmp_path, version=version, targets={"node": node.address}, rules=[ROOT / "rules/alerts.yml"]
+        ) as prometheus,
+        Exporter(tmp_path, prometheus.url, config) as exporter,
+    ):
+        prometheus.scrape("prometheus", prometheus.address)
+
+        def every_signal():
+            found = {sample.labels["signal"]: sample.value for sample in exporter.metrics("anomaly_value")}
+            return found.keys() == names and found
+
+        found = wait_for(every_signal)
+        assert found["node_memory"] == pytest.approx(psutil.virtual_memory().percent / 100, abs=0.15)
+        assert found["prometheus_memory"] == pytest.approx(psutil.Process(prometheus.pid).memory_info().rss, rel=0.7)
+        assert 0 <= found["node_cpu"] <= 1
+        assert 0 < found["node_disk_used"] < 1
+        for group in "node_peers", "node_machine":
+            wait_for(lambda group=group: exporter.metrics("anomaly_group_members", group=group, job="node"))
+        for name in names:
+            assert_shards_divide(prometheus, SIGNALS[name], time.time() - 1)
+
+
+def assert_shards_divide(prometheus, signal, now):
+    """Matching one value of `shard_by` in every selector gives exactly the series with that value."""
+    whole = [labels for labels, _ in prometheus.query(signal.query, time=now)]
+    share = whole[0][signal.shard_by]
+    part = prometheus.query(add_matchers(signal.query, f'{signal.shard_by}="{share}"'), time=now)
+    assert {str(labels) for labels, _ in part} == {str(labels) for labels in whole if labels[signal.shard_by] == share}
+
+
+@pytest.mark.parametrize("name", [name for name in SIGNALS if name.startswith(("kubernetes", "http"))])
+def test_shards_divide_the_series(prometheus, name):
+    assert_shards_divide(prometheus, SIGNALS[name], prometheus.end)
+
+
+def test_every_signal_is_complete_documented_and_valid():
+    for signal in SIGNALS.values():
+        assert signal.unit and signal.range[0] == 0 and signal.min_deviation.absolute > 0
+        assert f"`{signal.name}`" in (ROOT / "docs/presets.md").read_text()
+    assert run_cli("check", "--offline").returncode == 0
