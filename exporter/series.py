@@ -53,7 +53,7 @@ class Roster:
         if self is earlier:
             return np.empty(0, np.int64)
         shared = min(len(self), len(earlier))
-        return np.r_[np.flatnonzero(self.keys[:shared] != earlier.keys[:shared]), shared : len(self)].astype(np.int64)
+        return np.append(np.flatnonzero(self.keys[:shared] != earlier.keys[:shared]), np.arange(shared, len(self)))
 
 
 def pack_keys(roster: Roster) -> NDArray[np.uint8]:

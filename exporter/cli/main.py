@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from exporter import __version__
 from exporter.cli import backtest, check, demo, serve
@@ -19,8 +21,14 @@ examples:
 Each command has its own --help. Exit status: 0 fine, 1 failed at run time, 2 bad usage, config or input."""
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """argparse repeats the arguments that it refuses, and a URL among them may hold a password or a token."""
+        super().error(re.sub(r"://\S+|\S+:\S+@\S+", "...", message))
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="anomaly-exporter",
         description="Anomaly scores, predictions and group entropy for Prometheus series.",
         epilog=_EXAMPLES,

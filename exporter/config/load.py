@@ -1,6 +1,7 @@
 """Reading a YAML file into a schema, with errors that name the line."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -57,17 +58,21 @@ def _read(path: Path) -> tuple[Any, yaml.Node | None]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        # The full message quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{_hint(error.problem or '')}") from None
+        raise InputError(f"{path}:{line}: not valid YAML: {_explain(error.problem or '')}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path}: not UTF-8 text at position {error.position}; save it as UTF-8") from None
     except (ValueError, LookupError, AttributeError, RecursionError):
         raise InputError(f"{path}: not valid YAML: a tag does not fit its value, or it is nested too deeply") from None
 
 
-def _hint(problem: str) -> str:
-    return "; indent with spaces" if "'\\t'" in problem else "; quote text that starts with { or holds ': '"
+def _explain(problem: str) -> str:
+    """Never the text itself, which may be a secret."""
+    if re.search("alias|anchor|tag", problem):
+        return "quote text that starts with *, & or !"
+    if "'\\t'" in problem:
+        return "indent with spaces, not tabs"
+    return f"{problem}; check the indentation and for no-break spaces, and quote text that holds {{ or ': '"
 
 
 def _check_shape(path: Path, root: yaml.Node) -> None:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 from exporter.config.access import PrometheusConfig, RemoteWriteConfig
 from exporter.config.fields import Section, shorthand_for
 from exporter.config.groups import GroupConfig
-from exporter.config.load import load_yaml
+from exporter.config.load import Location, load_yaml
 from exporter.config.signals import SignalConfig, SignalOptions
 from exporter.errors import InputError
 from exporter.source.promql import add_matchers, parse_matchers
@@ -63,7 +63,9 @@ class ConfigFile(_Watched):
         presets = self.presets or ()
         if self.presets is None and not self.signals:
             presets = tuple(PresetConfig(name=name) for name in get_args(PresetName))
-        parts = [(("presets", index), preset.expand()) for index, preset in enumerate(presets)]
+        parts: list[tuple[Location, _Watched]] = [
+            (("presets", index), preset.expand()) for index, preset in enumerate(presets)
+        ]
         signals: dict[str, SignalConfig] = {}
         groups: dict[str, GroupConfig] = {}
         for origin, part in [*parts, ((), self)]:

@@ -23,7 +23,7 @@ class Calendar:
         """Seconds since Monday 00:00 local time, with a holiday read as Sunday."""
         days, seconds = np.divmod(times + self._offsets(times), DAY)
         weekdays = np.where(np.isin(days, self._holidays), _SUNDAY, (days + _EPOCH_WEEKDAY) % 7)
-        return weekdays * DAY + seconds
+        return np.asarray(weekdays * DAY + seconds)
 
     def excluded(self, times: Ints) -> Flags:
         inside = np.zeros(len(times), bool)

@@ -29,7 +29,7 @@ class SignalPipeline:
         self.refused = 0  # series in the last frame that had no room
         self.calendar = Calendar(signal)
         self.scoring = Scoring(signal, training)
-        self.detectors = [detector.type for detector in signal.detectors]
+        self.detectors: list[str] = [detector.type for detector in signal.detectors]
         self._episodes = EpisodeTracker(signal.settings)
         shown: dict[str, np.dtype] = {}
         for name in self.detectors:

@@ -21,9 +21,9 @@ class Fleet:
     def __init__(self, config: Config, around: Surroundings, clock: ServerClock) -> None:
         self.config = config
         self.signals: dict[str, SignalJob] = {}
-        for name, signal in config.signals.items():
-            reader = SignalReader(Api(config.prometheus, clock), signal, around.shard)
-            self.signals[name] = SignalJob(signal, reader, around, optional=name in config.optional)
+        for name, options in config.signals.items():
+            reader = SignalReader(Api(config.prometheus, clock), options, around.shard)
+            self.signals[name] = SignalJob(options, reader, around, optional=name in config.optional)
         self.groups = [GroupJob(group, config.signals, around.shard, around.board) for group in config.groups.values()]
         self.jobs: list[Job[Any]] = [*self.signals.values(), *self.groups]
         for signal in self.signals.values():

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, config: Config, reread: Callable[[], Config], shard: Shard, storage: Path | None) -> None:
-        disable_created_metrics()
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         self.exposition = Exposition()
         self.config_error = ""

@@ -47,7 +47,7 @@ class SignalJob(Job[SignalPipeline]):
         self.signal, self.reader = signal, reader
         self.groups: list[GroupJob] = []
         self.is_ahead: Callable[[], bool] = lambda: False  # of a signal that it shares a group with
-        self.last_success = 0.0
+        self.last_success: float = 0
         self._around, self._optional = around, optional
         self._first = self._next = 0  # the steps at which reading began, and at which it goes on
         self._reachable = False

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Self
 
 from exporter.config.root import Config
+from exporter.config.signals import SignalConfig
 from exporter.errors import InputError
 
 _MAX_SHARDS = 1000
@@ -31,7 +32,7 @@ class Shard:
 
     def share_of(self, config: Config) -> Config:
         """This shard's signals and groups. A signal keeps its `shard_by` only if it is split by that label."""
-        signals = {}
+        signals: dict[str, SignalConfig] = {}
         for names in _tied_by_groups(config):
             labels = {config.signals[name].shard_by for name in names}
             label = labels.pop() if len(labels) == 1 and self.count > 1 else None

@@ -27,7 +27,7 @@ class Routes:
         response = self._page(request)
         if response is None:
             return _text(404, "Not found.")
-        if request.method not in ("GET", "HEAD"):
+        if request.method != "GET":
             return Response(405, _PLAIN, b"Only GET is allowed.\n", {"Allow": "GET, HEAD"})
         return response
 
