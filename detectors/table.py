@@ -1,13 +1,29 @@
 """The learned state of a set of series: one row each, in named arrays."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detectors.contract import Arrays, Ints, Layout, State
 
-# Rows that were never written cost address space, not memory, so a large reserve spares the copy that growing needs.
 _RESERVE = 4
+
+
+def with_room(rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeroed rows at the start of a larger array, into which a table can grow without holding two copies.
+
+    Rows that were never written cost address space, not memory.
+    """
+    return np.zeros(rows * _RESERVE, dtype)[:rows]
+
+
+def _room_of(rows: NDArray[Any]) -> NDArray[Any]:
+    whole = rows.base
+    if isinstance(whole, np.ndarray) and (whole.dtype, whole.ctypes.data) == (rows.dtype, rows.ctypes.data):
+        return whole
+    return rows
 
 
 class Table:
@@ -26,7 +42,7 @@ class Table:
     def grow(self, size: int) -> None:
         for name, array in self._arrays.items():
             if size > len(array):
-                self._arrays[name] = np.zeros(size * _RESERVE, array.dtype)
+                self._arrays[name] = _room_of(with_room(size, array.dtype))
                 self._arrays[name][: self.size] = array[: self.size]
         self.size = max(size, self.size)
 
@@ -43,8 +59,8 @@ class Table:
 
     def adopt(self, saved: State) -> None:
         """Take over arrays that `fits` accepted, without copying them."""
-        self._arrays = {name: saved[name].view(array.dtype) for name, array in self._arrays.items()}
-        self.size = min(map(len, self._arrays.values()))
+        self._arrays = {name: _room_of(saved[name]).view(array.dtype) for name, array in self._arrays.items()}
+        self.size = min(len(saved[name]) for name in self._arrays)
 
 
 def prefixed(prefix: str, layout: Layout) -> Layout:

@@ -20,8 +20,7 @@ class GroupFeed:
 
     def offer(self, signal: str, outcome: Outcome) -> Iterator[dict[str, Outcome]]:
         """Yields the steps that every signal has now reached."""
-        waiting = self._waiting[signal]
-        waiting.append(outcome.columns(slice(None)))
+        self._waiting[signal].append(outcome.columns(slice(None)))
         self._drop_through(self.position)
         while not self.awaited():
             heads = {name: outcomes[0] for name, outcomes in self._waiting.items()}
@@ -32,7 +31,10 @@ class GroupFeed:
             steps = min(len(head.times) for head in heads.values())
             self._drop_through(int(heads[signal].times[steps - 1]))
             yield {name: head.columns(slice(steps)) for name, head in heads.items()}
-        # While another signal is failing, the oldest steps are given up.
+
+    def trim(self, signal: str) -> None:
+        """Give up a signal's oldest steps if many are waiting, as they do while another signal is failing."""
+        waiting = self._waiting[signal]
         while _too_many(waiting):
             waiting.popleft()
 
@@ -47,4 +49,4 @@ class GroupFeed:
 
 def _too_many(waiting: deque[Outcome]) -> bool:
     steps = sum(len(outcome.times) for outcome in waiting)
-    return len(waiting) > 1 and steps > _WAITING_STEPS and steps * (len(waiting[-1].roster) + 10) > _WAITING_CELLS
+    return steps > _WAITING_STEPS and steps * (len(waiting[-1].roster) + 10) > _WAITING_CELLS

@@ -62,7 +62,10 @@ class Fleet:
         for group in signal.groups:
             awaited = [self.signals[name] for name in group.awaited()]
             # One that fails, or that is learning again far behind the group, holds nobody up.
-            keeping_up = (not other.failing and other.pipeline.position >= group.pipeline.position for other in awaited)
-            if awaited and signal not in awaited and all(keeping_up):
+            keeping_up = (
+                not other.failing and group.pipeline.position <= other.pipeline.position < signal.pipeline.position
+                for other in awaited
+            )
+            if awaited and all(keeping_up):
                 return True
         return False

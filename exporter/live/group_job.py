@@ -32,6 +32,10 @@ class GroupJob(Job[GroupPipeline]):
         with self.lock:
             return self._feed.awaited()
 
+    def trim(self, signal: str) -> None:
+        with self.lock:
+            self._feed.trim(signal)
+
     def offer(self, signal: str, outcome: Outcome) -> bool:
         """True if the group has advanced."""
         with self.lock:

@@ -69,7 +69,7 @@ class Job(ABC, Generic[P]):
 
     def post(self, age: float) -> None:
         """Show the last step, unless it has been due for so many seconds that it is stale."""
-        lifetime = _STEPS_OF_LIFE * self.step - age
+        lifetime = _STEPS_OF_LIFE * self.step - max(age, 0)
         with self.lock:
             if lifetime > 0 and self.pipeline.position and not self.stopped.is_set():
                 self._board.post(self.source, self._snapshot(), lifetime)

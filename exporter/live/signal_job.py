@@ -176,6 +176,8 @@ class SignalJob(Job[SignalPipeline]):
         with self.lock, self._around.metrics.step_duration.labels(self.name).time():
             if self.stopped.is_set():
                 return
+            for group in self.groups:
+                group.trim(self.name)
             advanced: set[GroupJob] = set()
             for outcome in self.pipeline.advance(answer.frame):
                 advanced.update([group for group in self.groups if group.offer(self.name, outcome)])

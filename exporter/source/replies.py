@@ -176,10 +176,8 @@ class FrameBuilder:
     def _parse(self, raw: bytes) -> bytes:
         try:
             labels = labels_of(raw)
-        except msgspec.ValidationError as error:
+        except ValueError as error:
             raise unreadable(error) from None
-        except UnicodeDecodeError:
-            raise SourceError("reply", "a label in the reply is not valid UTF-8") from None
         if not self._wanted(labels):
             return b""
         key = key_of(labels)

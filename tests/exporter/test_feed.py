@@ -27,6 +27,7 @@ def test_every_shared_step_is_handed_on_once_and_in_order(late_start, steps_a, s
 def test_little_waits_for_a_signal_that_stays_away():
     feed = GroupFeed(["a", "b"])
     for outcome in outcomes(0, 100_000, 1000):
+        feed.trim("a")
         assert not list(feed.offer("a", outcome))
     handed_on = [part["a"].times for outcome in outcomes(0, 100_000, 100_000) for part in feed.offer("b", outcome)]
     assert 1000 <= sum(map(len, handed_on)) <= 30_000
