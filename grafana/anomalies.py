@@ -5,6 +5,7 @@ Graphs over time read one series, or gauges that exist only during an episode, s
 
 from grafana.parts import (
     Json,
+    colored,
     dashboard,
     fixed,
     graph,
@@ -22,11 +23,14 @@ from grafana.parts import (
 # With no exporter, a count shows "No data" and not a reassuring 0.
 OR_ZERO = " or 0 * count(anomaly_exporter_build_info)"
 
-_SIGNALS = "label_values(anomaly_signal_info, signal)"
+# Scores cover time ranges that a backtest filled in, and the info gauge covers signals that have no score yet.
+_SIGNALS = 'label_values({__name__=~"anomaly_signal_info|anomaly_score"}, signal)'
 _MATCH = textbox("match", "Labels", 'Label matchers, such as namespace="shop", instance=~"web-.*"')
 _TO_SERIES = link("anomaly-series", "Show this series", signal="__field.labels.signal", match="__field.labels")
 _TO_GROUP = link("anomaly-groups", "Show this group", group="__field.labels.group", match="__field.labels")
 _SCORE: Json = {"thresholds": red_from(1), "decimals": 1}
+# On a fixed scale, the highest of several calm scores does not fill its bar.
+_SCORE_BARS: Json = {**_SCORE, "max": 4}
 
 
 def _peak(selector: str) -> str:
@@ -67,12 +71,12 @@ def overview() -> Json:
             links=[link("anomaly-health", "Show the exporter's health")],
         ),
         ranking(
-            "Highest scores now",
+            "Highest scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see the series.",
-            f"max without (detector) (anomaly_score{chosen})",
+            f"max without (detector) (max_over_time(anomaly_score{chosen}[10m]))",
             (12, 12),
             links=[_TO_SERIES],
-            **_SCORE,
+            **_SCORE_BARS,
         ),
         graph(
             "Open episodes by signal",
@@ -101,13 +105,13 @@ def overview() -> Json:
             noValue="-",
         ),
         ranking(
-            "Highest group scores now",
+            "Highest group scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see who is responsible.",
-            "max without () (anomaly_group_score{${match:raw}})",
+            "max_over_time(anomaly_group_score{${match:raw}}[10m])",
             (12, 8),
             links=[_TO_GROUP],
             noValue="No groups",
-            **_SCORE,
+            **_SCORE_BARS,
         ),
         ranking(
             "Silent for longest",
@@ -140,7 +144,8 @@ def series() -> Json:
         worst_first(
             "series",
             "Series, worst first",
-            f"max without (detector) (max_over_time(anomaly_score{candidates}[$__range])) or 0 * anomaly_value{candidates}",
+            f"max without (detector) (max_over_time(anomaly_score{candidates}[$__range]))"
+            f" or 0 * anomaly_value{candidates}",
         ),
         variable("detector", "Detector", f"label_values(anomaly_score{one}, detector)", multi=True),
     ]
@@ -204,7 +209,7 @@ def series() -> Json:
 def groups() -> Json:
     candidates, one = '{group="$group", ${match:raw}}', "{${which:raw}}"
     variables = [
-        variable("group", "Group", "label_values(anomaly_exporter_groups, group)"),
+        variable("group", "Group", "label_values(anomaly_group_entropy, group)"),
         _MATCH,
         worst_first(
             "which",
@@ -214,7 +219,6 @@ def groups() -> Json:
     ]
     shares = f"anomaly_group_contribution{one}"
     total = f"sum without (group) (sum_over_time({shares}[$__range] @ end()))"
-    colors = {"live": "green", "idle": "blue", "flat": "orange", "missing": "red"}
     panels = [
         graph(
             "Score",
@@ -244,7 +248,7 @@ def groups() -> Json:
             "Live members vary, and idle ones never do. Flat and missing ones used to vary.",
             {"{{state}}": f"max by (state) (anomaly_group_members{one})"},
             (12, 8),
-            styles={state: {"color": fixed(color)} for state, color in colors.items()},
+            styles=colored(live="green", idle="blue", flat="orange", missing="red"),
             stacked=True,
             decimals=0,
         ),
@@ -265,7 +269,7 @@ def groups() -> Json:
             'max without () (anomaly_group_score{group="$group"})',
             (12, 8),
             links=[_TO_GROUP],
-            **_SCORE,
+            **_SCORE_BARS,
         ),
     ]
     return dashboard("anomaly-groups", "Groups", variables, panels)

@@ -1,8 +1,9 @@
 """The dashboard of the exporter's own health."""
 
-from grafana.parts import Json, dashboard, graph, red_from, row, stat, variable
+from grafana.parts import Json, colored, dashboard, graph, red_from, row, stat, variable
 
 _TARGET = '{job=~"$job", instance=~"$instance"}'
+_STATES = colored(scored="green", learning="blue", silent="orange", refused="red")
 _MODEL = "{{signal}} {{detector}}"
 
 
@@ -19,7 +20,7 @@ def _count(name: str, by: str = "") -> str:
 
 
 def _mean(name: str) -> str:
-    return f"{_rate(f'{name}_sum', 'signal')} / {_rate(f'{name}_count', 'signal')}"
+    return f"{_rate(f'{name}_sum', 'signal')} / ({_rate(f'{name}_count', 'signal')} > 0)"
 
 
 def _summary() -> list[Json]:
@@ -50,6 +51,7 @@ def _signals() -> list[Json]:
             "Series by state",
             "Learning series are too new to score. Silent ones sent nothing at the last step.",
             {"{{state}}": f"sum by (state) ({_own('series')})"},
+            styles=_STATES,
             stacked=True,
             decimals=0,
         ),
@@ -91,6 +93,7 @@ def _process() -> list[Json]:
             "Groups by state",
             "Refused groups have too many members.",
             {"{{state}}": f"sum by (state) ({_own('groups')})"},
+            styles=_STATES,
             stacked=True,
             decimals=0,
             noValue="No groups",
@@ -99,6 +102,7 @@ def _process() -> list[Json]:
             "State saves",
             "With --storage.path, state is saved every 5 minutes.",
             {"Saved": _count("state_saves_total"), "Failed": _count("state_save_errors_total")},
+            styles=colored(Saved="green", Failed="red"),
             noValue="No storage",
         ),
         graph(

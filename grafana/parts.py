@@ -72,6 +72,11 @@ def fixed(color: str) -> Json:
     return {"mode": "fixed", "fixedColor": color}
 
 
+def colored(**colors: str) -> dict[str, Json]:
+    """Styles that give each named series its color."""
+    return {name: {"color": fixed(color)} for name, color in colors.items()}
+
+
 def row(title: str) -> Json:
     return {"type": "row", "title": title, "gridPos": {"w": _GRID_COLUMNS, "h": 1}}
 
@@ -126,10 +131,10 @@ def stat(title: str, description: str, query: str, *, width: int = 4, **defaults
 
 
 def ranking(title: str, description: str, query: str, size: tuple[int, int], **defaults: Any) -> Json:
-    """Bars for the ten highest values, each named by all its labels."""
+    """Bars for as many of the highest values as fit, each named by all its labels."""
     options = {**_LAST, "orientation": "horizontal", "displayMode": "basic", "namePlacement": "top", "maxVizHeight": 40}
     defaults = {"min": 0, "displayName": "${__field.labels}", **defaults}
-    queries = {"": f"sort_desc(topk(10, {query}))"}
+    queries = {"": f"sort_desc(topk({size[1] - 2}, {query}))"}
     return _panel("bargauge", title, description, queries, size, target=_NOW, options=options, defaults=defaults)
 
 
@@ -145,7 +150,7 @@ def graph(
 ) -> Json:
     custom: Json = {"showPoints": "never"}
     if stacked:
-        custom |= {"stacking": {"mode": "normal"}, "fillOpacity": 40, "lineInterpolation": "stepAfter"}
+        custom |= {"stacking": {"mode": "normal"}, "fillOpacity": 60, "lineWidth": 0, "lineInterpolation": "stepAfter"}
     if "thresholds" in defaults:
         custom |= {"thresholdsStyle": {"mode": "dashed"}, "axisSoftMax": 1.2}
     options = {

@@ -20,7 +20,7 @@ PODS = {
     "postgres-0": "postgres",
     "backup-28912345-b9z4q": "backup",
     "web-v2-5d4f8b7c9-2xkqp": "web-v2",
-    "a-name-so-long-that-kubernetes-cuts-the-hash-short-5d4f8b72xkqp": "a-name-so-long-that-kubernetes-cuts-the-hash-short",
+    "long" * 12 + "-5d4f8b7c92xkqp": "long" * 12,
     "debug": "debug",
 }
 # Each job's metric, its label for the status, and its buckets' unit in seconds.
