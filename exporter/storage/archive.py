@@ -3,19 +3,21 @@
 import os
 import struct
 from collections.abc import Mapping
+from io import BufferedReader
 from typing import Any, BinaryIO
 
 import numpy as np
 from isal.isal_zlib import crc32
-from numpy.lib.format import read_array, write_array
+from numpy.lib import format as npy
 from numpy.typing import NDArray
+
+from detectors.contract import Arrays
+from detectors.table import with_room
 
 VERSION = 1
 _SIGNATURE = b"anomaly-exporter state\n"
 _NUMBER = struct.Struct("<I")
 _CHUNK_BYTES = 4 << 20
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class _Checksummed:
@@ -34,11 +36,11 @@ def write(file: BinaryIO, arrays: Mapping[str, NDArray[Any]]) -> None:
     output = _Checksummed(file)
     output.write(_SIGNATURE + _NUMBER.pack(VERSION))
     for array in (np.array(list(arrays), dtype=np.str_), *arrays.values()):
-        write_array(output, np.ascontiguousarray(array) if np.isfortran(array) else array, allow_pickle=False)
+        npy.write_array(output, np.ascontiguousarray(array) if np.isfortran(array) else array, allow_pickle=False)
     file.write(_NUMBER.pack(output.checksum))
 
 
-def read(file: BinaryIO) -> Arrays:
+def read(file: BufferedReader) -> Arrays:
     """Raises ValueError, with the reason, unless the file is whole and of this version."""
     start = len(_SIGNATURE) + _NUMBER.size
     end = os.fstat(file.fileno()).st_size - _NUMBER.size
@@ -57,5 +59,13 @@ def read(file: BinaryIO) -> Arrays:
     return {str(name): _read_array(file) for name in _read_array(file)}
 
 
-def _read_array(file: BinaryIO) -> NDArray[Any]:
-    return read_array(file, allow_pickle=False, max_header_size=1 << 20)
+def _read_array(file: BufferedReader) -> NDArray[Any]:
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file, max_header_size=1 << 20)
+    if dtype.hasobject:
+        raise ValueError("it holds Python objects")
+    # Records are a table's rows, which must be able to grow without being copied.
+    array = with_room(shape[0], dtype) if dtype.names and len(shape) == 1 else np.empty(shape, dtype)
+    if file.readinto(array.reshape(-1).view(np.uint8).data) != array.nbytes:
+        raise ValueError("an array is cut short")
+    return array

@@ -15,6 +15,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from detectors.contract import Arrays
 from exporter.errors import RunError
 from exporter.storage import archive
 
@@ -63,7 +64,7 @@ class Store:
         finally:
             os.close(folder)
 
-    def load(self, name: str) -> archive.Arrays | None:
+    def load(self, name: str) -> Arrays | None:
         """None if nothing was saved, or if the file is unusable, which sets it aside."""
         path = self._path(name)
         if path in self._unmoved:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import socket
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -16,7 +17,7 @@ REQUEST_SECONDS = 10  # for the TLS handshake, and from a request's first byte t
 IDLE_SECONDS = 300
 RESPONSE_SECONDS = 60
 MAX_REQUEST_BYTES = 64 << 10
-_SLICE_BYTES = 256 << 10
+_SLICE_BYTES = 128 << 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Conversation:
         self._writer = writer
         self._connections = connections
         self._http = h11.Connection(h11.SERVER, MAX_REQUEST_BYTES)
+        writer.transport.set_write_buffer_limits(high=1, low=0)  # one slice at a time
+        connection = writer.get_extra_info("socket")
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Otherwise the kernel holds megabytes for each client that does not read.
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _SLICE_BYTES)
 
     async def receive(self) -> Request | None:
         """The next request, whose body is ignored, or None if the connection has ended."""
@@ -102,12 +108,13 @@ def _request_of(head: h11.Request) -> Request:
 
 def _slices(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Of even size: a large write would be buffered for a slow client, and each small one waits for the GIL."""
-    pending = bytearray()
-    for piece in pieces:
-        for start in range(0, len(piece), _SLICE_BYTES):
-            pending += piece[start : start + _SLICE_BYTES]
-            if len(pending) >= _SLICE_BYTES:
-                yield bytes(pending)
-                pending.clear()
-    if pending:
-        yield bytes(pending)
+    parts: list[memoryview] = []
+    room = _SLICE_BYTES
+    for piece in (memoryview(whole) for whole in pieces):
+        while len(piece) >= room:
+            yield b"".join([*parts, piece[:room]])
+            piece, parts, room = piece[room:], [], _SLICE_BYTES
+        parts.append(piece)
+        room -= len(piece)
+    if room < _SLICE_BYTES:
+        yield b"".join(parts)

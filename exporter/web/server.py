@@ -70,7 +70,6 @@ class WebServer:
         protocol = asyncio.StreamReaderProtocol(reader)
         transport = None
         try:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             with self._connections.stalling():
                 async with asyncio.timeout(REQUEST_SECONDS):
                     transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection, ssl=policy.context)
@@ -81,7 +80,9 @@ class WebServer:
                 await self._converse(client, policy, peer)
                 await client.close()
         except OSError as error:
-            log.debug("the connection from %s ended: %r", peer, error)
+            log.debug("the connection from %s ended: %s", peer, repr(error))
+            # asyncio keeps the error, so its frames would form a cycle that holds the TLS buffers and the response.
+            error.__traceback__ = error.__context__ = None
         except Exception:
             log.exception("a response failed")
         finally:

@@ -66,8 +66,7 @@ class RemoteWriter:
         with self._changed:
             self._stopping = True
             self._changed.notify()
-        if self._thread.is_alive():
-            self._thread.join(FLUSH_SECONDS)
+        self._thread.join(FLUSH_SECONDS)
         self._sender.stop(max(0, end - time.monotonic()))
         self._registry.unregister(self._sender)
 
@@ -75,7 +74,7 @@ class RemoteWriter:
         stopping = False
         while not stopping:
             with self._changed:
-                self._changed.wait_for(lambda: self._published or self._stopping, min(1, HEALTH_SECONDS))
+                self._changed.wait_for(lambda: self._published or self._stopping, timeout=1)
                 published, self._published, stopping = self._published, {}, self._stopping
             try:
                 for source, sheets in published.items():

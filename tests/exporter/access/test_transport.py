@@ -181,10 +181,17 @@ class TestRequests:
             fetch(server.url, proxy_url=proxy.url, no_proxy=entry.format(server.server_port))
         assert (len(server.calls), len(proxy.calls)) == (direct, 1 - direct)
 
+    def test_an_https_proxy_must_be_trusted(self, tmp_path, monkeypatch):
+        authority = Authority(tmp_path)
+        with Scripted(context=authority.server_context("127.0.0.1")) as proxy:
+            assert "not trusted" in failure("http://prometheus.invalid", proxy_url=proxy.url)
+            monkeypatch.setenv("SSL_CERT_FILE", authority.file)
+            assert fetch("http://prometheus.invalid", proxy_url=proxy.url)[0] == 200
+
     def test_a_connection_that_the_server_drops_on_reuse_is_replaced(self):
-        with Scripted(lambda call: call.raw(b"") if len(server.calls) == 2 else call.reply()) as server:  # noqa: SIM117
-            with connect(server.url) as transport:
-                assert [post(transport)[0] for _ in range(2)] == [200, 200]
+        with Scripted() as server, connect(server.url) as transport:
+            server.script = lambda call: call.raw(b"") if len(server.calls) == 2 else call.reply()
+            assert [post(transport)[0] for _ in range(2)] == [200, 200]
         assert len(server.calls) == 3
 
     def test_an_unread_body_does_not_become_the_next_reply(self):

@@ -1,3 +1,4 @@
+import gc
 import http.client
 import logging
 import re
@@ -274,7 +275,7 @@ class TestCrowds:
             assert ask(server).ok
             _, peak = tracemalloc.get_traced_memory()
             tracemalloc.stop()
-        assert peak < 24 << 20
+        assert peak < 12 << 20
 
     def test_silent_tls_clients_make_way(self, tmp_path, monkeypatch):
         monkeypatch.setattr("exporter.web.server.REQUEST_SECONDS", 600)
@@ -284,6 +285,19 @@ class TestCrowds:
             first, *_ = [clients.enter_context(dial(server)) for _ in range(2 * connections.MAX_CONNECTIONS)]
             assert ask(server, verify=authority.file).ok
             assert first.recv(1) == b""
+
+    def test_failed_connections_are_freed_without_the_collector(self, tmp_path):
+        authority = Authority(tmp_path)
+        path = write(tmp_path / "web.yml", {"tls_server_config": authority.issue("127.0.0.1")})
+        with serving(path) as server, ExitStack() as undo:
+            undo.callback(gc.enable)
+            undo.callback(tracemalloc.stop)
+            gc.disable()
+            tracemalloc.start()
+            for _ in range(100):
+                dial(server, GET).close()
+            assert ask(server, verify=authority.file).ok
+            assert tracemalloc.get_traced_memory()[0] < 5 << 20
 
     def test_more_good_clients_than_connections_are_all_served(self, monkeypatch):
         monkeypatch.setattr(connections, "MAX_CONNECTIONS", 4)

@@ -15,7 +15,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays_of
+from numpy.lib.format import write_array
 
+from detectors.table import Table
 from exporter.errors import RunError
 from exporter.storage import Store, archive
 
@@ -66,10 +68,15 @@ def test_format_1_stays_readable(store, tmp_path):
     assert_same(store.load(NAME), sample())
 
 
-def test_objects_are_never_pickled(store, tmp_path):
+def test_objects_are_never_pickled_or_unpickled(store, tmp_path, monkeypatch, caplog):
     with pytest.raises(ValueError, match="pickle"):
         store.save(NAME, {"keys": np.array([object()])})
     assert not files(tmp_path)
+    with monkeypatch.context() as careless:
+        careless.setattr(archive.npy, "write_array", lambda file, array, **_: write_array(file, array))
+        store.save(NAME, {"keys": np.array([None])})
+    assert store.load(NAME) is None
+    assert "Python objects" in caplog.text
 
 
 def test_any_name_gets_its_own_plain_file(store, tmp_path):
@@ -156,7 +163,8 @@ def test_a_full_disk_leaves_the_old_file(store, tmp_path):
 
 
 def test_no_second_copy_in_memory(store):
-    records = np.ones(20_000, [("profile", "f4", 1250)])
+    # Not one-dimensional, as tracemalloc would count the untouched room behind a table's rows.
+    records = np.ones((2, 10_000), [("profile", "f4", 1250)])
     tracemalloc.start()
     store.save(NAME, {"records": records})
     _, saving = tracemalloc.get_traced_memory()
@@ -164,6 +172,16 @@ def test_no_second_copy_in_memory(store):
     _, loading = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert saving < 0.4 * records.nbytes and loading < 1.1 * records.nbytes
+
+
+def test_a_loaded_table_grows_in_place(store):
+    store.save(NAME, sample())
+    loaded, table = store.load(NAME), Table({"auto/state": RECORD})
+    table.adopt(loaded)
+    table.grow(6)
+    rows = table.state()["auto/state"]
+    assert rows.ctypes.data == loaded["auto/state"].ctypes.data
+    assert rows.tobytes() == sample()["auto/state"].tobytes() + bytes(3 * RECORD.itemsize)
 
 
 def test_kill_9_never_leaves_an_unreadable_state(tmp_path):
