@@ -33,10 +33,12 @@ class Examples:
     counted: Tensor  # the targets on this side of the split
 
 
-def split_examples(network: Network, scaled: Scaled, recipe: Recipe) -> tuple[Examples, Examples]:
+def split_examples(
+    network: Network, scaled: Scaled, recipe: Recipe, share: float = TRAINING_SHARE
+) -> tuple[Examples, Examples]:
     """A bounded sample to train on, and a later one to validate on."""
     random = np.random.default_rng(recipe.seed)
-    splits = (TRAINING_SHARE * scaled.counts).astype(int)
+    splits = (share * scaled.counts).astype(int)
     varying = scaled.values.any(axis=1)
     useful = varying if varying.any() else ~varying  # constant series teach nothing, unless there are no others
     stride = max(1, network.outputs // _OVERLAP)
@@ -82,6 +84,6 @@ def learn(network: Network, training: Examples, validation: Examples, recipe: Re
 @torch.no_grad()
 def loss_on(network: Network, examples: Examples) -> float:
     network.eval()
-    parts = examples.inputs.split(max(1, network.estimates_at_once // network.outputs))
+    parts = torch.split(examples.inputs, max(1, network.estimates_at_once // network.outputs))
     estimates = torch.cat([network.from_blank_memory(part)[0] for part in parts])
     return mse_loss(estimates[examples.counted], examples.targets[examples.counted]).item()

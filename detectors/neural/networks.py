@@ -56,6 +56,8 @@ class _ResidualBlock(nn.Module):
 class Lstm(Network):
     """Reconstructs each value with that value masked, from the state that the earlier ones left: it cannot copy."""
 
+    estimates_at_once = 16384
+
     def __init__(self, sequence: int, hidden: int, layers: int) -> None:
         super().__init__()
         self.span, self.outputs, self.memory_size = sequence, sequence, 2 * layers * hidden

@@ -1,5 +1,6 @@
 """Fitting one series: regression and ARIMA errors in turn, each by least squares on the filter's innovations."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -113,7 +114,8 @@ def _aic(innovations: Floats, parameters: int) -> float:
 
 
 def _least_squares(regressors: Floats, target: Floats) -> Floats:
-    return np.linalg.solve(regressors @ regressors.T + _RIDGE * np.eye(len(regressors)), regressors @ target)
+    products = regressors @ regressors.T + _RIDGE * np.eye(len(regressors))
+    return np.linalg.solve(products, regressors @ target).astype(np.float64)
 
 
 @compiled
@@ -133,4 +135,4 @@ def _innovations(parameters: Floats, order: Order, size: int, values: Floats, sk
                     innovations[count] /= np.sqrt(variances[t])
                     logs += np.log(variances[t])
             count += 1
-    return innovations[:count] * np.exp(logs / count / 2)
+    return innovations[:count] * math.exp(logs / count / 2)

@@ -149,9 +149,16 @@ class LstmConfig(NetworkConfig):
         return Lstm(self.sequence, self.hidden, self.layers)
 
 
+def _known_type(entry: object) -> object:
+    if isinstance(entry, dict) and entry.get("type") not in DETECTOR_NAMES:
+        raise ValueError(f"must be one of {', '.join(DETECTOR_NAMES)}, or a mapping with that as its type")
+    return entry
+
+
 DetectorConfig = Annotated[
     AutoConfig | SarimaxConfig | CnnConfig | LstmConfig,
     Field(discriminator="type"),
+    BeforeValidator(_known_type),
     BeforeValidator(shorthand_for("type")),
 ]
 
