@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from exporter.config.fields import Duration, FilePath, Section, Timeout
+from exporter.config.fields import Duration, FilePath, LabelName, Section, Timeout
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = re.compile("accept-encoding|connection|content-.*|transfer-encoding|x-prometheus-remote-write-version")
@@ -41,12 +41,6 @@ def _header_name(name: str) -> str:
     if _OWN_HEADERS.fullmatch(name.lower()):
         raise ValueError(f"the exporter sets {name} itself")
     return _token(name)
-
-
-def _label_name(name: str) -> str:
-    if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
-        raise ValueError(f"{name!r} is not a label name: use letters, digits and underscores, and no leading __")
-    return name
 
 
 def _not_both(section: Section, first: str, second: str) -> None:
@@ -162,6 +156,6 @@ class PrometheusConfig(Endpoint):
 
 
 class RemoteWriteConfig(Endpoint):
-    labels: dict[Annotated[str, AfterValidator(_label_name)], str] = Field(default_factory=dict)
+    labels: dict[LabelName, str] = Field(default_factory=dict)
     max_samples_per_send: int = Field(default=2000, ge=1, le=100_000)
     max_queue_bytes: int = Field(default=64 << 20, ge=1 << 10)

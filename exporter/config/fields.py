@@ -54,7 +54,7 @@ def shorthand_for(key: str) -> Callable[[object], object]:
 
 def _label_name(name: str) -> str:
     if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
-        raise ValueError(f"{name!r} is not a label name; use letters, digits and underscores")
+        raise ValueError(f"{name!r} is not a label name: use letters, digits and underscores, and no leading __")
     return name
 
 
