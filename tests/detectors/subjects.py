@@ -4,14 +4,10 @@ A factory takes the settings and a block of history, and gives a detector with a
 It may fit on the history, but runs none of it. Two calls with the same arguments give the same detector.
 """
 
+from functools import partial
+
 from detectors.auto import Auto
-from detectors.table import Table
-
-
-def fresh_state(detector, rows):
-    table = Table(detector.layout)
-    table.grow(rows)
-    return table.state()
+from tests.detectors.fitted import build, fresh_state
 
 
 def auto(settings, history):
@@ -19,4 +15,16 @@ def auto(settings, history):
     return detector, fresh_state(detector, len(history.values))
 
 
-SUBJECTS = {"auto": auto}
+def trained(name, settings, history, **options):
+    detector = build(name, settings, **options)
+    state = fresh_state(detector, len(history.values))
+    detector.model.fit(state, history)
+    return detector, state
+
+
+SUBJECTS = {
+    "auto": auto,
+    "sarimax": partial(trained, "sarimax"),
+    "cnn": partial(trained, "cnn", epochs=2, examples=2000),
+    "lstm": partial(trained, "lstm", epochs=2, examples=500),
+}
