@@ -38,6 +38,7 @@ class GroupBlock:
     seating: Seating
     values: Floats
     scores: Floats  # each member's own, from the default detector
+    expected: Floats
     dark: Flags  # for each signal and step: it is excluded, or absent as a whole
 
 

@@ -17,14 +17,13 @@ def member_record(steps: int) -> np.dtype[Any]:
 
 
 @compiled
-def lasting(members: NDArray[Any], evidence: Floats) -> Floats:
-    """The lesser of each figure and the one a range earlier."""
+def lasting(members: NDArray[Any], still: Floats, evidence: Floats) -> Floats:
+    """The evidence of a range earlier, as far as it `still` holds."""
     least = np.empty_like(evidence)
     for row in range(len(evidence)):
         member = members[row]
         for column in range(evidence.shape[1]):
-            now, before = evidence[row, column], member.past[member.next]
-            least[row, column] = now if np.isnan(now) else min(now, before)
-            member.past[member.next] = 0 if np.isnan(now) else now
+            least[row, column] = np.minimum(still[row, column], member.past[member.next])
+            member.past[member.next] = evidence[row, column]
             member.next = (member.next + 1) % len(member.past)
     return least

@@ -19,6 +19,7 @@ HABIT = np.dtype(
 )
 _FEWEST_STEPS, _MEMORY = 20, 2000
 _CHANCE = 1e-9  # that a pause of the limit's length is a run of coincidences
+_STREAKS = 100  # steps added for a member that nearly always pauses: real pauses come in streaks, unlike coincidences
 _SLACK = 3
 
 
@@ -46,6 +47,6 @@ def overdue(habit: Any) -> float:
     if habit.run < PATIENCE or not is_known(habit):
         return 0.0
     share = (habit.share * habit.count - PATIENCE + 1) / (habit.count - PATIENCE + 2)
-    by_chance = math.log(_CHANCE) / math.log(max(share, _CHANCE))
+    by_chance = math.log(_CHANCE) / math.log(max(share, _CHANCE)) + _STREAKS * share
     # The longest pause may have been an incident. Twice is a habit.
     return float(max(habit.run + 1 - math.ceil(max(PATIENCE, by_chance, _SLACK * habit.second_longest)), 0))

@@ -45,7 +45,8 @@ class Health(NamedTuple):
     settled: Flags  # for each member: it joined long enough ago to have a normal of its own
     news: Flags  # for each group: some value has changed
     size: Ints  # for each group: its members, or 0 at a step at which none reports
-    absent: Ints  # for each group: members that usually report, but have not at this step
+    late: Ints  # for each group: members that usually report, but have not at this step
+    missing: Ints  # for each group
 
 
 class _Rules(NamedTuple):
@@ -65,7 +66,7 @@ def check_health(members: NDArray[Any], peers: NDArray[Any], block: GroupBlock, 
     by_member, by_group = block.values.shape, (len(peers), len(block.times))
     health = Health(
         *(np.zeros(by_member, dtype) for dtype in (np.int8, float, bool)),
-        *(np.zeros(by_group, dtype) for dtype in (bool, np.int64, np.int64)),
+        *(np.zeros(by_group, dtype) for dtype in (bool, np.int64, np.int64, np.int64)),
     )
     expected = np.array(options.reports_missing)
     _check(members, peers, *block.seating, block.times, block.values, block.dark, expected, rules, health)
@@ -85,7 +86,7 @@ def _check(
     rules: _Rules,
     health: Health,
 ) -> None:
-    status, fault, settled, news, size, absent = health
+    status, fault, settled, news, size, late, missing = health
     for group in range(len(bounds)):
         for column in range(len(times)):
             time, reporting = times[column], False
@@ -116,7 +117,8 @@ def _check(
                         status[row, column], fault[row, column] = _describe(member, stopped, rules)
                         settled[row, column] = time - member.joined >= rules.adapt_after
                         size[group, column] += 1
-                        absent[group, column] += _is_late(member, 1)
+                        late[group, column] += _is_late(member, 1)
+                        missing[group, column] += status[row, column] == _MISSING
 
 
 @compiled

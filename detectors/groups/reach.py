@@ -19,7 +19,7 @@ def peaks_record(v):
 
 
 @compiled
-def close_step(p, step):
+def close_step(p, step, ranks):
     p.filled += 1
     p.length = max(p.length, 2)
     if p.filled < p.length:
@@ -38,7 +38,7 @@ def close_step(p, step):
         past[0] = p.open[v]
         p.open[v] = 0
         s = np.sort(past[:c])
-        at = 0.8 * (c - 1)
+        at = (1 - ranks[v]) * (c - 1)
         k = int(at)
         p.reach[v] = s[k] + (at - k) * (s[min(k + 1, c - 1)] - s[k])
     p.blocks = c
