@@ -1,9 +1,8 @@
 """Generated fleets and their faults, and a way to run them through the live pipelines."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -88,11 +87,6 @@ class Watch:
                 for column, score in enumerate(outcome.score[0])
             ],
         )
-
-    def restarted(self) -> Self:
-        """A copy that continues from the saved state."""
-        watch = deepcopy(self)
-        return watch
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ class Status(IntEnum):
     MISSING = 4
 
 
+AWAY, LIVE, IDLE, FLAT, MISSING = map(int, Status)  # for compiled code
+
+
 class Seating(NamedTuple):
     """Which rows belong together. A group's members that come from one signal are peers."""
 

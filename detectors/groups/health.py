@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled
 from detectors.contract import Flags, Floats, Ints
-from detectors.groups.contract import GroupBlock, Status, Statuses
+from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, GroupBlock, Statuses
 from detectors.groups.habits import HABIT, PATIENCE, is_known, observe, overdue
 from detectors.groups.options import GroupOptions
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
@@ -15,10 +15,12 @@ from detectors.settings import DAY, HOUR, MINUTE, WEEK
 MEMBER = np.dtype(
     [
         ("value", "f8"),
+        ("resting", "f8"),  # a value that it began with, or held until that became normal
         ("joined", "i8"),  # 0 for those that were there from the start
         ("samples", "i8"),
         ("repeats", HABIT),
         ("gaps", HABIT),
+        ("rests", "?"),
         ("belongs", "?"),
         ("missing", "?"),
     ],
@@ -33,7 +35,6 @@ PEERS = np.dtype(
         ("stalled", "i8"),  # steps since a value last changed
     ]
 )
-_AWAY, _LIVE, _IDLE, _FLAT, _MISSING = map(int, Status)
 _ROLLOUT = 15 * MINUTE
 _LOOKBACK = 5 * MINUTE  # Prometheus repeats the last sample for this long after its scrapes stop
 _ROUNDING = 1e-12
@@ -42,7 +43,7 @@ _ROUNDING = 1e-12
 class Health(NamedTuple):
     status: Statuses
     fault: Floats  # for each member: above 1 while it is reported as flat or missing, otherwise 0
-    settled: Flags  # for each member: it joined long enough ago to have a normal of its own
+    settled: Flags  # for each member: it varies, and joined long enough ago to have a normal of its own
     news: Flags  # for each group: some value has changed
     size: Ints  # for each group: its members, or 0 at a step at which none reports
     late: Ints  # for each group: members that usually report, but have not at this step
@@ -60,7 +61,7 @@ class _Rules(NamedTuple):
 
 def check_health(members: NDArray[Any], peers: NDArray[Any], block: GroupBlock, options: GroupOptions) -> Health:
     step, adapt_after = options.settings.step, options.settings.adapt_after
-    reported = max(adapt_after // step, PATIENCE)
+    reported = options.adapt_steps
     fading = 0.5 ** (step / (2 * WEEK))
     rules = _Rules(step, options.scales, adapt_after, reported, max(reported, 5 * options.window), fading)
     by_member, by_group = block.values.shape, (len(peers), len(block.times))
@@ -115,10 +116,10 @@ def _check(
                             last - first > 1 and 0 < ours.stalled * rules.step <= _LOOKBACK
                         )
                         status[row, column], fault[row, column] = _describe(member, stopped, rules)
-                        settled[row, column] = time - member.joined >= rules.adapt_after
+                        settled[row, column] = time - member.joined >= rules.adapt_after and status[row, column] != IDLE
                         size[group, column] += 1
                         late[group, column] += _is_late(member, 1)
-                        missing[group, column] += status[row, column] == _MISSING
+                        missing[group, column] += status[row, column] == MISSING
 
 
 @compiled
@@ -138,6 +139,8 @@ def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) ->
     member.samples += 1
     if not repeated:
         peers.stalled = 0
+    elif member.repeats.run >= min(max(member.samples - 1, PATIENCE), rules.shown_steps + PATIENCE):
+        member.resting, member.rests = value, True
 
 
 @compiled
@@ -175,6 +178,7 @@ def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: 
 def _describe(member: Any, stopped: bool, rules: _Rules) -> tuple[int, float]:
     """The member's status, and its score as a fault."""
     late = overdue(member.gaps if member.missing else member.repeats)
-    if stopped or not 0 < late <= rules.shown_steps:
-        return _IDLE if member.repeats.run >= PATIENCE else _LIVE, 0.0
-    return _MISSING if member.missing else _FLAT, min(2 + late / PATIENCE, 5.0) * (late <= rules.reported_steps)
+    resting = member.rests and member.value == member.resting and not member.missing
+    if stopped or resting or not 0 < late <= rules.shown_steps:
+        return IDLE if member.repeats.run >= PATIENCE else LIVE, 0.0
+    return MISSING if member.missing else FLAT, min(2 + late / PATIENCE, 5.0) * (late <= rules.reported_steps)

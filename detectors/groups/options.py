@@ -5,6 +5,8 @@ from typing import Literal
 
 from detectors.settings import Settings
 
+_FEWEST_ADAPT_STEPS = 8
+
 
 @dataclass(frozen=True)
 class GroupOptions:
@@ -16,3 +18,8 @@ class GroupOptions:
     fade_steps: int  # for which a series fades before it ends, because its query looks back over a range
     scales: bool  # members may be added and removed on purpose
     reports_missing: tuple[bool, ...]  # for each signal
+
+    @property
+    def adapt_steps(self) -> int:
+        """After which a fault has become normal. However coarse the step, it is reported for a few of them."""
+        return max(self.settings.adapt_after // self.settings.step, _FEWEST_ADAPT_STEPS)

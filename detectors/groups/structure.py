@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from detectors.compiled import compiled
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.clusters import entropy_of, link, products, standardise
-from detectors.groups.contract import GroupBlock, Status, Statuses
+from detectors.groups.contract import FLAT, IDLE, LIVE, GroupBlock, Statuses
 from detectors.groups.options import GroupOptions
 
 GROUP = np.dtype([("steps", "i8"), ("entropy", "f8")])
-_AWAY, _LIVE, _IDLE, _FLAT, _MISSING = map(int, Status)
 _MEMBERS_A_STRIDE = 200
 _LARGEST_MOVE = 4.0  # times the usual one, so that one shared spike does not link everything for a whole window
 _MOVE_MEMORY = 4  # windows
@@ -83,8 +82,8 @@ def _run(
             count, faulty = 0, False
             for row in seats:
                 member = members[row]
-                faulty |= status[row, column] >= _FLAT
-                if status[row, column] == _LIVE or status[row, column] == _IDLE:
+                faulty |= status[row, column] >= FLAT
+                if status[row, column] == LIVE or status[row, column] == IDLE:
                     _push(member, values[row, column], group.steps % window, window)
                 else:
                     member.steps = member.looks = 0

@@ -32,7 +32,7 @@ _CALM = 0.7
 def score_views(groups: NDArray[Any], views: Floats, health: Health, judged: Flags, options: GroupOptions) -> Floats:
     """A score for each view, group and step. NaN while learning."""
     scores, settings = np.full_like(views, np.nan), options.settings
-    settling = 2 * options.window, settings.adapt_after // settings.step
+    settling = 2 * options.window, options.adapt_steps
     _score(groups, views, health, judged, settings.step, *settling, scores)
     return settings.sensitivity * scores
 
