@@ -16,8 +16,8 @@ from exporter.config.fields import format_duration
 _LATE = 10 * MINUTE  # an alert this long after an incident's end still catches it
 _RECOVERY = 30 * MINUTE  # and one this long after is not false
 
-COLUMNS = ("detector", "incidents", "caught", "false alerts", "precision", "recall", "F1", "median delay")
-COLUMNS += ("false alerts a week",)
+COLUMNS = ["detector", "incidents", "caught", "false alerts", "precision", "recall", "F1", "median delay"]
+COLUMNS += ["false alerts a week"]
 
 
 @dataclass(frozen=True)

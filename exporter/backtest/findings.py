@@ -24,7 +24,6 @@ class Episode:
     start: int  # the first flagged step
     opened: int  # later than `start` by the signal's `for`
     end: int  # the last flagged step
-    peak_time: int
     score: float  # this and the next two are at the peak
     value: float
     expected: float
@@ -78,10 +77,12 @@ def _episodes(result: AnyResult, tracks: Tracks, scores: Floats) -> Iterator[Epi
         first = int(times.searchsorted(starts[row, opening]))
         flagged = first + np.flatnonzero(scores[row, first : closing + 1] > 1)
         peak = flagged[scores[row, flagged].argmax()]
-        moments = times[[first, opening, flagged[-1], peak]].tolist()
-        figures = (float(tracks.steps[line][row, peak]) for line in ("score", "value", "expected"))
-        members = _responsible(result, tracks.numbers[row], moments[0], moments[2])
-        yield Episode(tracks.numbers[row], Kind(tracks.steps["kind"][row, closing]), *moments, *figures, members)
+        start, opened, end = times[[first, opening, flagged[-1]]].tolist()
+        score, value, expected = (float(tracks.steps[line][row, peak]) for line in ("score", "value", "expected"))
+        number, kind = tracks.numbers[row], Kind(tracks.steps["kind"][row, closing])
+        yield Episode(
+            number, kind, start, opened, end, score, value, expected, _responsible(result, number, start, end)
+        )
 
 
 def _responsible(result: AnyResult, number: int, start: int, end: int) -> tuple[str, ...]:

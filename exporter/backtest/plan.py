@@ -39,7 +39,7 @@ class Job:
     groups: Mapping[str, GroupConfig]
     dialect: Dialect
     open: Callable[[ExitStack], Feed]
-    optional: bool = False  # signals without data are no surprise
+    optional: frozenset[str] = frozenset()  # signals for which no data is no surprise
 
 
 def plan(request: Request) -> list[Job]:
@@ -110,7 +110,7 @@ def _prometheus_job(request: Request, config: Config) -> Job:
         frames = {name: History(api, pacer, signal, start, end).frames for name, signal in signals.items()}
         return Feed(signals, frames, start, end)
 
-    optional = config.optional and not (request.signals or request.query)
+    optional = config.optional - set(request.signals)
     return Job(config.prometheus.display_url, signals, groups, dialect, connect, optional)
 
 

@@ -67,8 +67,8 @@ class Recording:
             yield self.read(range(first, min(first + stride, len(self.keys))))
 
     def read(self, numbers: range) -> Tracks:
-        spans = [(block, *block.numbers.searchsorted([numbers.start, numbers.stop])) for block in self._blocks]
-        spans = [(block, first, last) for block, first, last in spans if first < last]
+        bounds = [(block, block.numbers.searchsorted([numbers.start, numbers.stop]).tolist()) for block in self._blocks]
+        spans = [(block, first, last) for block, (first, last) in bounds if first < last]
         earliest, latest = spans[0][0], spans[-1][0]
         times = np.arange(earliest.time, latest.time + latest.steps * self.step, self.step)
         # Copying whole records as bytes is several times as fast as field by field.

@@ -85,8 +85,7 @@ def _incidents(request: Request, jobs: list[Job]) -> list[Incident]:
 def _check_data(job: Job, results: list[AnyResult]) -> None:
     if not results:
         raise RunError(f"{job.title} has no data for {', '.join(job.signals)} in that period")
-    empty = job.signals.keys() - {result.source for result in results}
-    if empty and not job.optional:
+    if empty := job.signals.keys() - job.optional - {result.source for result in results}:
         note(f"no data in that period for {', '.join(sorted(empty))}")
 
 
@@ -96,9 +95,8 @@ def _summarise(request: Request, findings: list[Findings], accuracies: list[accu
         steps = (recording.end - recording.start) // recording.step + 1
         size = f"{len(recording.keys):,} {'group(s)' if isinstance(result, GroupResult) else 'series'}"
         outcome = f"{len(found.episodes):,} episode(s)" if found.weeks else "too few samples for a score"
-        print(
-            f"{result.source}: {size}, {steps:,} steps of {format_duration(recording.step)}, {result.detector}: {outcome}"
-        )
+        period = f"{steps:,} steps of {format_duration(recording.step)}"
+        print(f"{result.source}: {size}, {period}, {result.detector}: {outcome}")
     if accuracies:
         rows = [accuracy.COLUMNS, *(entry.cells() for entry in accuracies)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

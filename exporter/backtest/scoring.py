@@ -104,6 +104,7 @@ class _GroupRun:
 
 def _steps(lines: list[Floats], episodes: Episodes, rows: Ints) -> NDArray[np.void]:
     steps = np.empty((len(rows), lines[0].shape[1]), STEP)
-    for name, matrix in zip((*LINES, "start", "kind"), (*lines, episodes.start, episodes.kind), strict=True):
+    for name, matrix in zip(LINES, lines, strict=True):
         steps[name] = matrix[rows]
+    steps["start"], steps["kind"] = episodes.start[rows], episodes.kind[rows]
     return steps

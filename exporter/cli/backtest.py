@@ -1,6 +1,8 @@
 """`anomaly-exporter backtest`."""
 
 import argparse
+import atexit
+import gc
 from pathlib import Path
 
 from exporter.backtest.request import Dialect, Request
@@ -88,6 +90,9 @@ def run(args: argparse.Namespace) -> int:
         report=not args.no_report,
         openmetrics=args.openmetrics,
     )
+    # Combing the libraries' objects for garbage, while they load and at exit, would take a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from exporter.backtest.run import backtest
 
     backtest(request)

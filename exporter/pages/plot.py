@@ -65,17 +65,17 @@ class _Scale:
         data, context = (line[np.isfinite(line)].clip(-1e300, 1e300) for line in (data, context))
         low, high = (float(data.min()), float(data.max())) if len(data) else (0.0, 1.0)
         shown = np.r_[low, high, context.clip(2 * low - high, 2 * high - low)]
-        low, high = float(shown.min()), float(shown.max())
-        margin = (high - low) / 20 if high - low > max(1e-12 * abs(high), 1e-300) else abs(high) / 20 or 1
+        low, high = (float(shown.min()), float(shown.max())) if shown.any() else (0, 1)
+        margin = (high - low) / 20 if high - low > max(1e-12 * abs(high), 1e-300) else max(abs(high) / 20, 1e-290)
         self._low, self._high = low - margin, high + margin
         rough = (self._high - self._low) / 5
         power = 10.0 ** math.floor(math.log10(rough))
         spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        levels = spacing * np.arange(math.ceil(self._low / spacing), math.floor(self._high / spacing) + 1)
+        levels = spacing * np.arange(math.ceil(self._low / spacing), self._high / spacing, dtype=np.float64)
         self.ticks = list(zip(self(levels).tolist(), (figure(level, spacing) for level in levels), strict=True))
 
     def __call__(self, values: Floats) -> Floats:
-        return 100 * (self._high - values.clip(self._low, self._high)) / (self._high - self._low)
+        return np.asarray(np.interp(values, (self._low, self._high), (100, 0)))
 
 
 def _clock_ticks(start: int, span: int) -> list[tuple[float, str]]:

@@ -1,8 +1,8 @@
 """A signal's history from Prometheus, a query at a time."""
 
-import time
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from time import sleep
 
 import numpy as np
 import pandas as pd
@@ -28,10 +28,13 @@ _LONGEST_WAIT = 60
 
 
 def period(request: Request, dialect: Dialect, api: Api, history: int) -> tuple[int, int]:
-    """The first and last second to read. A duration counts back from now for the end, and from the end for the start."""
+    """The first and last second to read. As durations, the end counts back from now and the start from the end."""
     # The reply sets the clock, and a server that cannot be reached fails the run at once.
-    with api.query_range("vector(0)", 0, 0, 1):
-        now = int(api.clock.now() - api.config.query_offset)
+    try:
+        with api.query_range("vector(0)", 0, 0, 1):
+            now = int(api.clock.now() - api.config.query_offset)
+    except SourceError as error:
+        raise RunError(f"cannot read {api.config.display_url}: {error}") from None
     with blaming("--end"):
         end = min(_time(request.end or "now", now, dialect), now)
     with blaming("--start"):
@@ -82,4 +85,4 @@ class History:
                 if error.reason not in _PASSING or not waits:
                     failure = InputError if error.reason == "query" else RunError
                     raise failure(f"{self._signal.name}: {error}") from None
-                time.sleep(min(max(waits.pop(), error.retry_after), _LONGEST_WAIT))
+                sleep(min(max(waits.pop(), error.retry_after), _LONGEST_WAIT))

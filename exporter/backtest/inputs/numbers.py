@@ -3,15 +3,15 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from detectors.contract import Floats
+from detectors.contract import Flags, Floats
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
 from exporter.backtest.inputs.table import Table
 from exporter.errors import InputError
@@ -24,23 +24,15 @@ _WRITTEN_WITH = {
     "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3})(?:\.\d*)?"),
     "comma": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
 }
+_TYPOGRAPHY = str.maketrans("−’", "-'")
 _TO_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 _WORDS = {
     "true": 1,
     "false": 0,
     **{sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")},
 }
-_SECONDS = {"ns": "1e-9", "μs": "1e-6", "us": "1e-6", "ms": "1e-3", "s": 1, "sec": 1, "second": 1, "min": MINUTE}
-_SECONDS |= {
-    "minute": MINUTE,
-    "h": HOUR,
-    "hr": HOUR,
-    "hour": HOUR,
-    "d": DAY,
-    "day": DAY,
-    "week": WEEK,
-    "year": 365 * DAY,
-}
+_SECONDS: dict[str, int | str] = {"ns": "1e-9", "μs": "1e-6", "us": "1e-6", "ms": "1e-3", "s": 1, "sec": 1, "second": 1}
+_SECONDS |= {"min": MINUTE, "minute": MINUTE, "h": HOUR, "hour": HOUR, "day": DAY, "week": WEEK, "year": 365 * DAY}
 _PREFIXES: dict[str, int | str] = {"Mil": 10**6, "Bil": 10**9, "Tri": 10**12, "k": 1000, "m": "1e-3", "μ": "1e-6"}
 _PREFIXES |= {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", 1)}
 _PREFIXES |= {letter: 1000**power for power, letter in enumerate("KMGTP", 1)}
@@ -52,68 +44,78 @@ class _Number(NamedTuple):
     digits: str
     exponent: str
     unit: str
+    marks: list[str]  # the decimal marks that the digits fit
 
 
-@dataclass(frozen=True)
-class Numbers:
-    values: Floats  # a row for each of `columns`
-    columns: list[int]  # those that are left out hold text
+def parse_numbers(table: Table, cells: pd.DataFrame, decimal: str | None) -> dict[int, Floats]:
+    """The columns that are not mostly text. Units with prefixes become bytes, seconds and the like; 45% is 45."""
+    grid = _Texts(table, cells)
+    parts = [_split(text) for text in grid.texts]
+    words = [_WORDS.get(text.lower(), math.nan) for text in grid.texts]
+    numeric = np.array(list(map(bool, parts)), bool) | ~np.isnan(words)
+    wordy = ~numeric & np.array(list(map(bool, grid.texts)), bool)
+    grid.keep(wordy[grid.codes].sum(axis=1) <= numeric[grid.codes].sum(axis=1))
+    if len(odd := np.argwhere(wordy[grid.codes])):
+        raise InputError(f"{grid.quote(*odd[0])} is not a number; correct it or empty the cell")
+
+    numbers = {code: part for code in np.unique(grid.codes).tolist() if (part := parts[code])}
+    decimal = _decimal_mark(grid, numbers, decimal, ".," if table.separator == ";" else ",")
+    values = np.array(words, float)
+    values[list(numbers)] = [_value(number, decimal) for number in numbers.values()]
+    _check_units(grid, {code: _unit(number.unit)[1] for code, number in numbers.items() if values[code]})
+    return dict(zip(grid.columns, values[grid.codes], strict=True))
 
 
-def parse_numbers(table: Table, cells: pd.DataFrame, decimal: str | None) -> Numbers:
-    """Each distinct text is read once. Units with prefixes become bytes, seconds and the like; 45% is 45."""
-    codes, uniques = pd.factorize(cells.to_numpy(object).T.ravel())
-    codes = codes.reshape(cells.shape[::-1])  # -1, for an empty cell, picks what is appended to each list below
-    texts = [unicodedata.normalize("NFKC", text).strip().replace("−", "-").replace("’", "'") for text in uniques]
-    parts = [_split(text) for text in texts]
-    numeric = np.array(
-        [bool(part) or text.lower() in _WORDS for part, text in zip(parts, texts, strict=True)] + [False]
-    )
-    wordy = ~numeric & np.array([*map(bool, texts), False])
-    kept = wordy[codes].sum(axis=1) <= numeric[codes].sum(axis=1)
-    codes, columns = codes[kept], cells.columns[kept].tolist()
+class _Texts:
+    """Cells as positions in a list of distinct texts, so that each text is read once."""
 
-    def quote(row: int, column: int) -> str:
-        return f"{uniques[codes[row, column]][:50]!r} (line {cells.index[column]}, {table.names[columns[row]]!r})"
+    def __init__(self, table: Table, cells: pd.DataFrame) -> None:
+        codes, distinct = pd.factorize(cells.to_numpy(object, na_value="").T.ravel())
+        self.codes = codes.reshape(cells.shape[::-1])  # by column and row
+        self.texts = [unicodedata.normalize("NFKC", text).strip().translate(_TYPOGRAPHY) for text in distinct]
+        self.columns: list[int] = cells.columns.to_numpy().tolist()
+        self._names, self._lines = table.names, cells.index
 
-    def find(code: int) -> str:
-        return quote(*np.argwhere(codes == code)[0])
+    def keep(self, columns: Flags) -> None:
+        self.codes, self.columns = self.codes[columns], list(compress(self.columns, columns))
 
-    used = {code: part for code in np.unique(codes).tolist() if code >= 0 and (part := parts[code])}
-    misfits = {
-        mark: [code for code, part in used.items() if not pattern.fullmatch(part.digits)]
-        for mark, pattern in _WRITTEN_WITH.items()
-    }
-    if not decimal:
-        decimal = min(misfits, key=lambda mark: len(misfits[mark]))
-        marks = ".," if table.separator == ";" else ","
-        unclear = next((code for code, part in used.items() if any(mark in part.digits for mark in marks)), None)
-        if unclear is not None and not any(misfits.values()):
-            raise InputError(f"{find(unclear)} could have decimals or thousands; give --decimal point or comma")
+    def quote(self, column: int, row: int) -> str:
+        text = self.texts[self.codes[column, row]][:50]
+        return f"{text!r} (line {self._lines[row]}, column {self._names[self.columns[column]]!r})"
+
+    def find(self, code: int) -> str:
+        return self.quote(*np.argwhere(self.codes == code)[0])
+
+
+def _decimal_mark(grid: _Texts, numbers: dict[int, _Number], given: str | None, doubtful: str) -> str:
+    """One for the whole file. If every number fits both, a `doubtful` character in any makes the file ambiguous."""
+    misfits = {mark: [code for code, number in numbers.items() if mark not in number.marks] for mark in _WRITTEN_WITH}
+    decimal = given or min(misfits, key=lambda mark: len(misfits[mark]))
     if misfits[decimal]:
-        raise InputError(f"{find(misfits[decimal][0])} is not a number with a decimal {decimal}, as the others are")
-    if wordy[codes].any():
-        raise InputError(f"{quote(*np.argwhere(wordy[codes])[0])} is not a number; correct it or empty the cell")
+        raise InputError(f"{grid.find(misfits[decimal][0])} does not fit the file's decimal {decimal}")
+    if not given and not any(misfits.values()):
+        for code, number in numbers.items():
+            if any(mark in number.digits for mark in doubtful):
+                raise InputError(f"{grid.find(code)} could have decimals or thousands; give --decimal point or comma")
+    return decimal
 
-    values = np.array([*(_WORDS.get(text.lower(), np.nan) for text in texts), np.nan], float)
-    values[list(used)] = [_value(part, decimal) for part in used.values()]
-    units = pd.factorize(np.array([*((part and _unit(part.unit)[1]) or None for part in parts), None], object))[0][codes]
-    if len(odd := np.argwhere((units >= 0) & (units != units.max(axis=1, keepdims=True, initial=-1)))):
-        other = quote(odd[0, 0], int(units[odd[0, 0]].argmax()))
-        raise InputError(f"{quote(*odd[0])} and {other} have different units; export the data unformatted")
-    return Numbers(values[codes], columns)
+
+def _check_units(grid: _Texts, bases: dict[int, str]) -> None:
+    kinds = np.full(len(grid.texts), -1)
+    kinds[list(bases)] = pd.factorize(np.array(list(bases.values()), object))[0]
+    kinds = kinds[grid.codes]
+    if len(odd := np.argwhere((kinds >= 0) & (kinds != kinds.max(axis=1, keepdims=True, initial=-1)))):
+        other = grid.quote(odd[0, 0], int(kinds[odd[0, 0]].argmax()))
+        raise InputError(f"{grid.quote(*odd[0])} and {other} have different units; export the data unformatted")
 
 
 def _split(text: str) -> _Number | None:
     match = _NUMBER.fullmatch(text)
     if not match or ("(" in match["before"]) != (match["after"] == ")"):
         return None
-    digits = match["digits"]
-    if not any(pattern.fullmatch(digits) for pattern in _WRITTEN_WITH.values()):
-        return None
-    return _Number(
-        "-" in match["before"] or bool(match["after"]), digits, match["exponent"] or "0", match["unit"] or ""
-    )
+    marks = [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(match["digits"])]
+    negative = "-" in match["before"] or bool(match["after"])
+    return _Number(negative, match["digits"], match["exponent"] or "0", match["unit"] or "", marks) if marks else None
 
 
 def _value(number: _Number, decimal: str) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from detectors.contract import Floats, Ints
-from exporter.backtest.inputs.numbers import Numbers, parse_numbers
+from exporter.backtest.inputs.numbers import parse_numbers
 from exporter.backtest.inputs.samples import Samples
 from exporter.backtest.inputs.table import Table, find_table, word_of
 from exporter.backtest.inputs.text import folded
@@ -33,25 +33,24 @@ def read_series(text: str, dialect: Dialect, note: Callable[[str], None]) -> Sam
     times = _times(stamps, dialect, note)
     lines, times = cells.index[np.isfinite(times)], times[np.isfinite(times)]
     cells = cells.loc[lines].drop(columns=clocks)
+    columns: list[int] = cells.columns.to_numpy().tolist()
     if as_text or any(dtype.kind not in "if" for dtype in cells.dtypes):
         cells = cells if as_text else table.cells(as_text=True).loc[lines, cells.columns]
         numbers = parse_numbers(table, cells, dialect.decimal)
     else:
-        numbers = Numbers(cells.to_numpy(float).T, cells.columns.tolist())
+        numbers = dict(zip(columns, cells.to_numpy(float).T, strict=True))
 
-    texts = cells.columns.difference(numbers.columns).tolist()
-    repeating = pd.Index(times).duplicated().mean() > _MOST_REPEATS
+    texts = [column for column in columns if column not in numbers]
+    repeating = texts and pd.Index(times).duplicated().mean() > _MOST_REPEATS
     labels = [column for column in texts if repeating or word_of(table.names[column]) in _LABEL_WORDS]
     labels = [column for column in labels if cells[column].nunique(dropna=False) > 1]
     if ignored := [repr(table.names[column]) for column in texts if column not in labels]:
         note(f"left out columns of text: {', '.join(ignored[:10])}")
-    kept = [
-        row for row, column in enumerate(numbers.columns) if table.names[column] or not _is_filler(numbers.values[row])
-    ]
-    if not kept or np.isnan(values := numbers.values[kept]).all():
+    numbers = {column: line for column, line in numbers.items() if table.names[column] or not _is_filler(column, line)}
+    if np.isnan(values := np.array(list(numbers.values()))).all():
         raise InputError("no column holds numbers")
-    names = [table.names[numbers.columns[row]] or f"column {numbers.columns[row] + 1}" for row in kept]
-    parts, names = _parts(table, cells[labels], names)
+    names = [table.names[column] or f"column {column + 1}" for column in numbers]
+    parts, names = _parts(cells[labels], [table.names[column] for column in labels], names)
     _check_repeats(times, parts, values, lines, note)
     return Samples(names, times, parts, values)
 
@@ -71,7 +70,7 @@ def _time_cells(table: Table, cells: pd.DataFrame, dialect: Dialect) -> tuple[pd
         return stamps, [*dated, hours[0]]
     if dated:
         return cells[dated[0]], dated
-    found = [column for column in cells.columns.tolist() if _mostly(head[column], looks_like_time)]
+    found = [column for column in range(len(table.names)) if _mostly(head[column], looks_like_time)]
     written = [column for column in found if pd.to_numeric(head[column], errors="coerce").isna().all()]
     candidates = written or named[:1] or found
     if len(candidates) != 1:
@@ -102,19 +101,18 @@ def _times(stamps: pd.Series, dialect: Dialect, note: Callable[[str], None]) -> 
     return times
 
 
-def _is_filler(values: Floats) -> bool:
+def _is_filler(column: int, values: Floats) -> bool:
     """Whether a column without a name is the result of a trailing separator, or a data frame's row numbers."""
-    return bool(np.isnan(values).all() or np.array_equal(np.sort(values) - values.min(), np.arange(len(values))))
+    return bool(np.isnan(values).all() or (column == 0 and (np.diff(np.sort(values)) == 1).all()))
 
 
-def _parts(table: Table, labels: pd.DataFrame, names: list[str]) -> tuple[Ints, list[str]]:
+def _parts(labels: pd.DataFrame, headers: list[str], names: list[str]) -> tuple[Ints, list[str]]:
     """The part that each row belongs to, and the names of all parts' series."""
     if labels.empty:
         return np.zeros(len(labels), np.int64), names
     parts, found = pd.MultiIndex.from_frame(labels.fillna("").map(str.strip)).factorize(sort=True)
     if labels.shape[1] == len(names) == 1:
         return parts, [values[0] for values in found]
-    headers = [table.names[column] for column in labels.columns.tolist()]
     label_sets = [dict(zip(headers, values, strict=True)) for values in found]
     return parts, [series_name({**label_set, "__name__": name}) for label_set in label_sets for name in names]
 

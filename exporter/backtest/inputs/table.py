@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from exporter.backtest.inputs.text import folded
@@ -47,7 +48,6 @@ class Table:
                 na_values=_EMPTY,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                float_precision="round_trip",
                 low_memory=False,
             )
         except pd.errors.ParserError as error:
@@ -56,11 +56,11 @@ class Table:
             fault = "a quote that is never closed" if "EOF" in str(error) else "more cells than the header"
             raise InputError(f"{line} has {fault}") from None
         cells.index += self.first_line
-        wanted = cells.notna().to_numpy().any(axis=1)
+        wanted = ~cells.isna().to_numpy().all(axis=1)
         if not pd.api.types.is_numeric_dtype(cells[0]):
             firsts = cells[0].astype(str)
             wanted &= ~(firsts.str.startswith(("# ", "```")) | (firsts == self.names[0])).to_numpy(bool)
-        cells = cells[wanted]
+        cells = cells.iloc[np.flatnonzero(wanted)]
         if (surplus := cells.iloc[:, len(self.names) :].notna().any(axis=1)).any():
             raise InputError(f"line {surplus.idxmax()} has more cells than the header; put numbers like 1,5 in quotes")
         return cells.iloc[:, : len(self.names)]
@@ -100,7 +100,8 @@ def find_table(text: str, header_words: Container[str]) -> Table:
         key=lambda row: (is_named(row), sum(bool(re.search(r"[^\W\d]", cell)) for cell in row.cells), row.last_line),
         default=None,
     )
-    skipped = header.last_line if header else dated[0].last_line - 1
+    # Exports that were joined have the header more than once.
+    skipped = next(row for row in rows if row.cells == header.cells).last_line if header else dated[0].last_line - 1
     names = header.cells if header else [""] * len(dated[0].cells)
     width = max(len(row.cells) for row in rows)
     return Table(names, separator, text[sum(map(len, lines[:skipped])) :].encode(), skipped + 1, width)

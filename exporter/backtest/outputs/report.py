@@ -98,8 +98,9 @@ def _panel(found: Findings, number: int) -> _Panel:
 def _card(result: AnyResult, tracks: Tracks, episode: Episode) -> Card:
     first, last = tracks.times.searchsorted([episode.start, episode.end]).tolist()
     around = slice(max(first - max(_STEPS_BEFORE, last - first), 0), last + 1 + max(_STEPS_AFTER, (last - first) // 2))
-    lines = [tracks.steps[line][0, around] for line in ("value", "expected", "lower", "upper")]
-    shown = OpenEpisode({}, result.detector, episode.kind, episode.start, episode.score, tracks.times[around], *lines)
+    times, steps = tracks.times[around], tracks.steps[0, around]
+    lines = steps["value"], steps["expected"], steps["lower"], steps["upper"]
+    shown = OpenEpisode({}, result.detector, episode.kind, episode.start, episode.score, times, *lines)
     if isinstance(result, GroupResult):
         return group_card(shown, episode.members, episode.end)
     return series_card(shown, result.signal.unit, episode.end)

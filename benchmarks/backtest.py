@@ -1,0 +1,76 @@
+"""Whole `backtest` commands beside pandas reading the same file and writing one of the same shape."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import COMMAND, Row, cpu_seconds, run_process, show
+from detectors.contract import Kind
+from exporter.engine.results import WORST_SHOWN, OpenEpisode, Snapshot, Status
+from exporter.web.status import render_status
+
+_PANDAS = """
+import sys
+import pandas as pd
+
+rows = pd.read_csv(sys.argv[1], index_col=0).stack().rename("value").to_frame()
+for number, name in enumerate(["expected", "lower", "upper", "score"]):
+    rows[name] = rows["value"] / (1.01 + number)
+rows.to_csv(sys.argv[2])
+"""
+
+
+def write_file(path: Path, series: int, steps: int, iso: bool = False) -> Path:
+    """Daily cycles with noise, and a spike in a thousand steps."""
+    random = np.random.default_rng(series)
+    times = 1_704_067_200 + 60 * np.arange(steps)
+    values = 50 + 20 * np.sin(times / 86400 * 2 * np.pi)[:, None] + random.normal(0, 2, (steps, series))
+    values += 40 * (random.random(values.shape) < 0.001)
+    index = pd.to_datetime(times, unit="s") if iso else times
+    pd.DataFrame(values.round(3), index).add_prefix("pod-").to_csv(path, index_label="timestamp")
+    return path
+
+
+def _least(command: list[str]) -> float:
+    return min(run_process(command)[0] for _ in range(2))
+
+
+def _file_rows(work: str, file: Path) -> list[Row]:
+    command = [*COMMAND, "backtest", str(file), "--output", str(file.with_name("results"))]
+    baseline = _least([sys.executable, "-c", _PANDAS, str(file), str(file.with_name("pandas.csv"))])
+    plain, reported = _least([*command, "--no-report"]), _least(command)
+    size = (file.with_name("results") / "report.html").stat().st_size
+    return [
+        Row(f"backtest, {work}", plain, "CPU s", baseline, "pandas", "at least 0.67"),
+        Row(f"the same, with a report of {size / 1e6:.1f} MB", reported, "CPU s", baseline, "pandas"),
+    ]
+
+
+def _status_row(signals: int) -> Row:
+    """The page costs the same for any number of series, since a snapshot holds only the worst."""
+    times, values = 1_704_067_200 + 60 * np.arange(48), np.random.default_rng(0).normal(50, 2, 48)
+    episode = OpenEpisode({"pod": "a"}, "auto", Kind.SPIKE, int(times[-3]), 2, times, values, values, values, values)
+    snapshot = Snapshot(int(times[-1]), [], {"scored": 10_000}, 500, [episode] * WORST_SHOWN)
+    statuses = [Status(f"signal_{n}", False, "up", "", "live", 1, "", snapshot) for n in range(signals)]
+    seconds = cpu_seconds(lambda: render_status(statuses, "", "", ""))
+    return Row(f"status page, {signals} signals with open episodes", 1000 * seconds, "CPU ms")
+
+
+def measure() -> list[Row]:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "input.csv")
+        run_process([*COMMAND, "backtest", str(write_file(file, 2, 200)), "--output", f"{folder}/compiled"])
+        for series, steps, iso in [(1, 100_000, False), (1, 1_000_000, False), (1, 500_000, True)]:
+            work = f"one series of {steps:,} steps, {'ISO' if iso else 'Unix'} times"
+            rows += _file_rows(work, write_file(file, series, steps, iso))
+        for series, steps in [(1000, 300), (10_000, 300)]:
+            rows += _file_rows(f"{series:,} series of {steps:,} steps", write_file(file, series, steps))
+    return [*rows, _status_row(20), _status_row(200)]
+
+
+if __name__ == "__main__":
+    show(measure())
