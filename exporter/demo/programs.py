@@ -17,7 +17,10 @@ def find(name: str, cache: Path, package: str) -> Path:
         return Path(found)
     if not shutil.which("apt-get"):
         raise RunError(f"{name} is not on PATH: {_install_hint(package)}")
-    return unpack(cache / package, lambda apt: apt.download_with_dependencies([package])) / "usr/bin" / name
+    try:
+        return unpack(cache / package, lambda apt: apt.download_with_dependencies([package])) / "usr/bin" / name
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise RunError(f"cannot unpack {package} into {cache}: {error}") from None
 
 
 def _install_hint(package: str) -> str:
