@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import Ints
+from exporter.engine.population import UNSEEN
 from exporter.series import Roster
 
 LINES = ("value", "expected", "lower", "upper", "score")
@@ -50,7 +51,7 @@ class Recording:
     def seat(self, roster: Roster) -> tuple[Ints, Ints]:
         """The roster's rows that hold a series, in the order that `add` takes them, and those series' numbers."""
         if roster is not self._roster:
-            rows = np.flatnonzero(roster.keys.astype(bool))
+            rows = np.flatnonzero(roster.keys.astype(bool) & (roster.keys != UNSEEN))
             numbers = np.array([self._number(key) for key in roster.keys[rows]], np.int64)
             self._roster, self._rows, self._numbers = roster, rows[numbers.argsort()], np.sort(numbers)
         return self._rows, self._numbers

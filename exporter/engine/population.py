@@ -14,7 +14,7 @@ from exporter.engine.index import SeriesIndex
 from exporter.engine.workloads import donors_for, workload_of
 
 # With `missing: zero`, a series that has not appeared yet has been 0 all along. This row learns that for all of them.
-_UNSEEN = b'{"":""}'
+UNSEEN = b'{"":""}'
 
 
 class Population:
@@ -24,7 +24,7 @@ class Population:
         self._learned = list(learned)
         self._hidden = int(signal.missing == "zero")
         self.table = Table({**learned, **other, "presence": presence.PRESENCE})
-        self.index = SeriesIndex([_UNSEEN] * self._hidden)
+        self.index = SeriesIndex([UNSEEN] * self._hidden)
         self.table.grow(self._hidden)
 
     @property
