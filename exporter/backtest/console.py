@@ -10,15 +10,15 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
-    """Gives a function that shows what is being done, and the share of it that is done. Only a terminal shows it."""
+def progress(jobs: int) -> Iterator[Callable[[str, int, float], None]]:
+    """Gives a function that takes a job's title, its number, and the share of it that is done. For terminals only."""
     if not sys.stderr.isatty():
-        yield lambda work, done: None
+        yield lambda title, number, done: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("starting", total=1)
-        yield lambda work, done: bar.update(task, description=work, completed=min(done, 0.99))
+        task = bar.add_task("starting", total=1.02 * jobs)  # the results are still to be written after the last job
+        yield lambda title, number, done: bar.update(task, description=title, completed=number + done)

@@ -1,6 +1,6 @@
 """Turns a request into jobs: signals and groups, with the frames to run them over."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +15,7 @@ from exporter.config.detectors import check_installed
 from exporter.config.groups import GroupConfig
 from exporter.config.root import Config, load_config
 from exporter.config.signals import SignalConfig
+from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import InputError
 from exporter.series import Frame
 
@@ -24,7 +25,7 @@ class Feed:
     """A job's input, once it is open."""
 
     signals: Mapping[str, SignalConfig]
-    frames: Mapping[str, Callable[[Container[bytes]], Iterable[Frame]]]  # given the series that have a row
+    frames: Mapping[str, Callable[[SignalPipeline], Iterable[Frame]]]
     start: int
     end: int
     names: Mapping[bytes, str] = field(default_factory=dict)  # of series that are not known by their labels
@@ -60,7 +61,7 @@ def plan(request: Request) -> list[Job]:
         name = name_of(path.name).encode(errors="replace").decode()
         # Gauges of several files must differ in a label.
         own = signal if configured and len(request.files) == 1 else signal.model_copy(update={"name": name})
-        own_group = group.model_copy(update={"name": name, "signals": (name,), "by": ()})
+        own_group = _adjusted_group(group, request).model_copy(update={"name": name, "signals": (name,), "by": ()})
         groups = {name: own_group} if request.group else {}
         opener = partial(_open_file, path, name, own, groups, dialect, "step" in request.options)
         jobs.append(Job(str(path), {name: own}, groups, dialect, opener))
@@ -85,7 +86,7 @@ def _open_file(
             if problem := group.size_problem(len(frame.keys)):
                 raise InputError(problem)
     signal = signal.model_copy(update={"step": file.step, "max_series": len(frame.keys)})
-    return Feed({name: signal}, {name: lambda known: [frame]}, int(frame.times[0]), int(frame.times[-1]), file.names)
+    return Feed({name: signal}, {name: lambda _: [frame]}, int(frame.times[0]), int(frame.times[-1]), file.names)
 
 
 def _prometheus_job(request: Request, config: Config) -> Job:
@@ -95,6 +96,7 @@ def _prometheus_job(request: Request, config: Config) -> Job:
     if request.group:
         grouped = {name for group in groups.values() for name in group.signals}
         groups = {name: GroupConfig(name=name, signals=(name,)) for name in signals if name not in grouped} | groups
+    groups = {name: _adjusted_group(group, request) for name, group in groups.items()}
     zones = {signal.timezone for signal in signals.values()}
     dialect = replace(request.dialect, timezone=zones.pop() if len(zones) == 1 else "UTC")
 
@@ -139,3 +141,9 @@ def _adjusted(signal: SignalConfig, request: Request) -> SignalConfig:
     signal = signal.model_copy(update=update)
     check_installed([signal])
     return signal
+
+
+def _adjusted_group(group: GroupConfig, request: Request) -> GroupConfig:
+    if "sensitivity" not in request.options:
+        return group
+    return group.model_copy(update={"sensitivity": _signal(group.name, "group", request.options).sensitivity})

@@ -10,7 +10,7 @@ from exporter.backtest.findings import Findings, examine
 from exporter.backtest.inputs.incidents import Incident, read_incidents
 from exporter.backtest.inputs.text import blaming, folded
 from exporter.backtest.outputs import tables
-from exporter.backtest.outputs.folder import Output, output_folder
+from exporter.backtest.outputs.folder import Folder, Output, output_folder
 from exporter.backtest.outputs.openmetrics import OPENMETRICS, write_openmetrics
 from exporter.backtest.outputs.report import REPORT, write_report
 from exporter.backtest.plan import Job, plan
@@ -30,37 +30,39 @@ def backtest(request: Request) -> None:
     inputs = [*request.files, *filter(None, (request.incidents, request.config_file))]
     findings: list[Findings] = []
     failures = 0
-    with output_folder(request.output, outputs, inputs) as folder, progress() as show:
+    with output_folder(request.output, outputs, inputs) as folder, progress(len(jobs)) as show:
         for number, job in enumerate(jobs):
-            show(job.title, number / len(jobs))
             try:
-                results = score(
-                    job, folder, partial(lambda n, done: show(jobs[n].title, (n + done) / len(jobs)), number)
-                )
+                results = score(job, folder, partial(show, job.title, number))
             except InputError as error:
                 if len(jobs) == 1:
                     raise
                 print(f"error: {error}", file=sys.stderr)
                 folder.discard(_outputs(job))
                 failures += 1
-                continue
-            _check_data(job, results)
-            findings += [examine(result, count_alerts=request.report) for result in results]
+            else:
+                _check_data(job, results)
+                findings += [examine(result, count_alerts=request.report) for result in results]
+        if not findings:
+            raise InputError("none of the files could be used")
+        show("writing the results", len(jobs), 0)
         accuracies = accuracy.judge(findings, incidents) if incidents else []
-        if findings:
-            show("writing the results", 1)
-            tables.write_episodes(folder, findings)
-            for result in (found.result for found in findings if isinstance(found.result, GroupResult)):
-                tables.write_segments(folder, result)
-            if request.openmetrics:
-                write_openmetrics(folder, [found.result for found in findings])
-            if request.report:
-                write_report(folder, findings, accuracies)
-            folder.publish()
-    if findings:
-        _summarise(request, findings, accuracies, len(incidents))
+        _write(request, folder, findings, accuracies)
+    _summarise(request, findings, accuracies, len(incidents))
     if failures:
         raise InputError(f"{failures} of {len(jobs)} files could not be used")
+
+
+def _write(request: Request, folder: Folder, findings: list[Findings], accuracies: list[accuracy.Accuracy]) -> None:
+    tables.write_episodes(folder, findings)
+    for found in findings:
+        if isinstance(found.result, GroupResult):
+            tables.write_segments(folder, found.result)
+    if request.openmetrics:
+        write_openmetrics(folder, [found.result for found in findings])
+    if request.report:
+        write_report(folder, findings, accuracies)
+    folder.publish()
 
 
 def _outputs(job: Job) -> Iterator[Output]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from detectors.contract import Floats, Ints
 from detectors.episodes import Episodes
-from exporter.backtest.console import note
 from exporter.backtest.outputs.folder import Folder
 from exporter.backtest.outputs.tables import SeriesTable, write_group
 from exporter.backtest.plan import Feed, Job
@@ -25,6 +24,7 @@ from exporter.series import key_of
 
 def score(job: Job, folder: Folder, show: Callable[[float], None]) -> list[AnyResult]:
     """Writes each step's figures as they come. Signals and groups that never had a series give no result."""
+    show(0)
     with ExitStack() as resources:
         feed = job.open(resources)
         signals = {name: _SignalRun(name, feed, folder) for name in feed.signals}
@@ -50,14 +50,10 @@ class _SignalRun:
         self._tables = [SeriesTable(folder, result) for result in self.results]
 
     def outcomes(self) -> Iterator[tuple[str, Outcome]]:
-        refused = 0
-        for frame in self._frames(self._pipeline.population.index.rows):
+        for frame in self._frames(self._pipeline):
             for outcome in self._pipeline.advance(frame):
                 self._keep(outcome)
                 yield self._name, outcome
-            refused = max(refused, self._pipeline.refused)
-        if refused:
-            note(f"{self._name}: up to {refused:,} series at a time found no room under max_series")
         for result in self.results:
             result.trainings = [run for run in self._pipeline.scoring.reports if run.detector == result.detector]
 

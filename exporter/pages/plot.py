@@ -36,8 +36,9 @@ def time_plot(times: Ints, values: Floats, expected: Floats, lower: Floats, uppe
     lows, highs = np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)
     expected, lower, upper = _means(expected, edges), np.fmin.reduceat(lower, edges), np.fmax.reduceat(upper, edges)
     scale = _Scale(np.r_[lows, highs, expected], np.r_[lower, upper])
-    thinned = len(edges) < len(times)
-    line = _line(x.repeat(2), scale(np.c_[lows, highs].ravel())) if thinned else _line(x, scale(values))
+    falling = np.r_[values[edges[1:]], values[-1]] < values[edges]
+    extremes = np.c_[np.where(falling, highs, lows), np.where(falling, lows, highs)].ravel()
+    line = _line(x.repeat(2), scale(extremes)) if len(edges) < len(times) else _line(x, scale(values))
     band = "".join(
         _points(np.r_[x[run], x[run][::-1]], scale(np.r_[upper[run], lower[run][::-1]])) + "Z"
         for run in _runs(np.isfinite(lower) & np.isfinite(upper))

@@ -220,10 +220,19 @@ def test_a_terminal_shows_progress(file, out):
     ) as process:
         os.close(theirs)
         shown = b""
-        while b"%" not in shown:
+        while b"writing the results" not in shown:
             shown += os.read(ours, 4096)
-        while process.poll() is None and b"writing" not in shown:
-            shown += os.read(ours, 4096)
+        assert b"%" in shown
         assert process.communicate()[0].startswith(b"cpu: 3 series, 1,200 steps of 5m")
     os.close(ours)
     assert process.returncode == 0
+
+
+def test_missing_zero_fills_gaps_and_adds_no_series(tmp_path, out):
+    (tmp_path / "config.yml").write_text("signals: [{name: errors, query: up, missing: zero}]")
+    data = fleet("a", "b")
+    data.iloc[500, 1] = None
+    flags = "--config.file", tmp_path / "config.yml", "--group"
+    rows = results(out, save(data, tmp_path / "errors.csv"), *flags)["errors.csv"]
+    assert rows.series.tolist() == ["a", "b"] * STEPS
+    assert rows.value.tolist() == data.fillna(0).to_numpy().ravel().tolist()

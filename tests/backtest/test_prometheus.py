@@ -137,8 +137,8 @@ def test_a_restart_of_the_server_loses_no_step(tmp_path, data, monkeypatch):
     with Prometheus(tmp_path, history=[History("load", {}, data.index, data[NAMES[0]])]) as server:
         frames = history_module.History.frames
 
-        def interrupted(self, known):
-            pieces = frames(self, known)
+        def interrupted(self, pipeline):
+            pieces = frames(self, pipeline)
             yield next(pieces)
             server.stop()
             yield from pieces
@@ -148,3 +148,10 @@ def test_a_restart_of_the_server_loses_no_step(tmp_path, data, monkeypatch):
         flags = "--query", "load", "--step", "5m", "--start", data.index[0], "--end", data.index[FAULT]
         rows = results(tmp_path / "out", "--prometheus.url", server.url, *flags)["query.csv"]
     assert rows.value.tolist() == data[NAMES[0]][: FAULT + 1].tolist()
+
+
+def test_series_beyond_the_limit_are_reported(tmp_path, prometheus, capsys):
+    (tmp_path / "config.yml").write_text("signals: [{name: load, query: load, max_series: 2, history: 1h}]")
+    tables = results(tmp_path / "out", "--config.file", tmp_path / "config.yml", "--prometheus.url", prometheus.url)
+    assert tables["load.csv"].series.nunique() == 2
+    assert "1 series beyond max_series" in capsys.readouterr().err

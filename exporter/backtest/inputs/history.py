@@ -13,6 +13,7 @@ from exporter.backtest.inputs.times import looks_like_time, parse_times
 from exporter.backtest.request import Dialect, Request
 from exporter.config.fields import whole_seconds
 from exporter.config.signals import SignalConfig
+from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import InputError, RunError
 from exporter.pages.wording import moment
 from exporter.series import Frame
@@ -59,21 +60,20 @@ class History:
         if len(self._steps) > MOST_STEPS:
             raise InputError(f"the period has more than {MOST_STEPS:,} steps; shorten it, or give a longer --step")
 
-    def frames(self, known: Container[bytes]) -> Iterator[Frame]:
+    def frames(self, pipeline: SignalPipeline) -> Iterator[Frame]:
+        """Each must have been scored before the next is asked for."""
         if not self._steps:
             return
-        start, end = self._steps[0], self._steps[-1]
+        start, end, known = self._steps[0], self._steps[-1], pipeline.population.index.rows
         self._read(end, end, known)  # tells the reader how many series to size its queries for
-        histograms = overflow = 0
+        remark = ""
         while start <= end:
             answer = self._read(start, end, known)
-            histograms, overflow = max(histograms, answer.histograms), max(overflow, answer.overflow)
-            start = int(answer.frame.times[-1]) + self._signal.step
             yield answer.frame
-        if histograms:
-            note(f"{self._signal.name}: left out {histograms:,} native histograms; query a quantile or a count of them")
-        if overflow:
-            note(f"{self._signal.name}: left out up to {overflow:,} series beyond max_series")
+            start = int(answer.frame.times[-1]) + self._signal.step
+            remark = answer.remark(pipeline.refused + answer.overflow) or remark
+        if remark:
+            note(f"{self._signal.name}: {remark}")
 
     def _read(self, start: int, end: int, known: Container[bytes]) -> Answer:
         waits = [4, 2, 1]

@@ -35,7 +35,7 @@ def read_incidents(path: Path, dialect: Dialect) -> list[Incident]:
         dated = [column for column, cell in enumerate(cells.iloc[0]) if looks_like_time(cell)]
         starts, ends = dated[:1], dated[1:]
     if len(starts) != 1 or len(ends) != 1:
-        raise InputError(f"expected one column named start and one named end, but there are: {', '.join(table.names)}")
+        raise InputError(f"expected one column named start and one named end, but there are {table.names[:20]}")
     # Read as one column, in the order of the file, so that a date in either settles how both are written.
     written = cells[starts + ends].to_numpy().ravel()
     written[1::2] = np.where(written[1::2] == "", written[::2], written[1::2])

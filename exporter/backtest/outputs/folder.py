@@ -18,7 +18,7 @@ class Output(NamedTuple):
 
 class Folder:
     def __init__(self, path: Path, stage: Path) -> None:
-        self.path = path
+        self._path = path
         self._stage = stage
         self._written: dict[str, Path] = {}
         self._numbers = count()
@@ -39,7 +39,7 @@ class Folder:
 
     def publish(self) -> None:
         for name, staged in self._written.items():
-            staged.replace(self.path / name)
+            staged.replace(self._path / name)
 
 
 @contextmanager
