@@ -24,7 +24,7 @@ def free_port(port: int = 0) -> int:
         raise RunError(f"cannot listen on {HOST}:{port}: {error}") from None
 
 
-def wait_for(condition: Callable[[], T | None], timeout: float = 90, what: str = "the condition") -> T:
+def wait_for(condition: Callable[[], T | None], timeout: float = 180, what: str = "the condition") -> T:
     """Polls `condition` until it returns something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

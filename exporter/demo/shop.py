@@ -50,7 +50,7 @@ INCIDENTS = [
     Incident("search loses most of its traffic", _SEARCH_TRAFFIC, 0.3),
 ]
 
-_SIGNALS = {
+_SIGNALS: dict[str, dict[str, object]] = {
     "latency": {"query": "shop_latency_seconds", "unit": "seconds", "direction": "above"},
     "traffic": {"query": "shop_requests_per_second", "unit": "requests/s", "forecast": ["1h"]},
     "cpu": {"query": "shop_cpu_ratio", "unit": "ratio"},

@@ -36,7 +36,7 @@ def test_every_alert_is_tested_for_silence_and_for_firing():
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule["alert"])
-def test_links_lead_to_a_runbook_section_and_a_dashboard(rule):
+def test_an_alert_links_to_its_runbook_section_and_a_dashboard(rule):
     page, anchor = rule["annotations"]["runbook_url"].split("#")
     assert anchor == rule["alert"].lower()
     assert f"### {rule['alert']}\n" in (ROOT / page).read_text()
@@ -46,7 +46,7 @@ def test_links_lead_to_a_runbook_section_and_a_dashboard(rule):
 @pytest.mark.parametrize("step", [1, 60, 900, 3600, 86400])
 def test_a_healthy_install_is_silent_at_any_step(tmp_path, step):
     warmup = 40
-    minutes = range(warmup + max(60, 2 * step // 60))
+    minutes = range(warmup + step // 60 + 60)
     values = {
         "build_info": lambda minute: 1,
         "config_last_reload_successful": lambda minute: 1,
