@@ -45,24 +45,33 @@ FLEETS = {"independent": independent, "balanced": balanced}
 
 @dataclass(frozen=True)
 class Fault:
-    steps: int
     within: int  # it must be flagged in this many steps
-    values: Callable[[Floats, Floats, float], Floats]  # from the member's, another's, and the member's spread
+    values: Callable[[Floats, Floats, float], Floats]  # from the member's, another's, and a distance
 
 
 FAULTS = {
-    "freezes": Fault(20, 10, lambda own, other, spread: np.full_like(own, own[0])),
-    "vanishes": Fault(20, 10, lambda own, other, spread: own * np.nan),
-    "diverges": Fault(60, 60, lambda own, other, spread: own + spread * np.minimum(np.arange(60) / 30, 1)),
-    "tracks another": Fault(70, 70, lambda own, other, spread: other + 0.05 * (own - own.mean())),
+    "freezes": Fault(10, lambda own, other, distance: np.full_like(own, own[0])),
+    "vanishes": Fault(10, lambda own, other, distance: own * np.nan),
+    "diverges": Fault(60, lambda own, other, distance: own + distance * np.minimum(np.arange(60) / 30, 1)),
+    "tracks another": Fault(60, lambda own, other, distance: other + 0.05 * (own - own.mean())),
 }
+
+
+def with_fault(rng: Generator, fleet: str, fault: Fault, values: Floats, start: int) -> tuple[int, Floats]:
+    """A member, and the fleet's steps from `start` in which its fault must be flagged."""
+    member, other = rng.choice(len(values), 2, replace=False)
+    faulty = values[:, start : start + fault.within].copy()
+    distance = 0.25 * faulty[member].mean() if fleet == "balanced" else 8 * values[member].std()
+    faulty[member] = fault.values(faulty[member], faulty[other], rng.choice([-1, 1]) * distance)
+    return int(member), faulty
 
 
 class Watch:
     """One signal and a group over it. Members are named by their rows."""
 
     def __init__(self, step: int = 60, query: str = "load", **options: Any) -> None:
-        self.signal = SignalConfig.model_validate({"name": "load", "query": query, "step": f"{step}s"})
+        signal = {"name": "load", "query": query, "step": f"{step}s", "max_series": 1_000_000}
+        self.signal = SignalConfig.model_validate(signal)
         self.config = GroupConfig.model_validate({"name": "fleet", "signals": ["load"], **options})
         self.series, self.group = SignalPipeline(self.signal), GroupPipeline(self.config, {"load": self.signal})
 

@@ -9,7 +9,7 @@ from detectors.groups.views import KINDS
 
 _OF_PAIRS = KINDS == Kind.CORRELATION
 # Both ends of a link have the same evidence. The one that has behaved less like itself is the one that changed.
-_UNREST = 0.05
+_TIED, _UNREST = 0.8, 0.05
 _FAULT = 2.0  # a fault is certain, and may be the cause of what the other views show
 _LEAST = 0.3  # of the first member's share
 
@@ -48,8 +48,10 @@ def _blame(
                 for row in seats:
                     strongest = np.fmax(strongest, evidence[view, row, column])
                 for seat, row in enumerate(seats):
-                    part = scores[view, group, column] * np.fmax(evidence[view, row, column], 0.0) / strongest
-                    weights[seat] += (part * (1 + _OF_PAIRS[view] * _UNREST * unrest[row, column])) ** 2
+                    part = np.fmax(evidence[view, row, column], 0.0) / strongest
+                    if _OF_PAIRS[view]:
+                        part = min(part, _TIED) * (1 + _UNREST * unrest[row, column])
+                    weights[seat] += (scores[view, group, column] * part) ** 2
         total = weights.sum()
         for rank in range(NAMED):
             seat = np.argmax(weights)

@@ -1,5 +1,7 @@
 """A group's entropy and score: the stages, in order."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detectors.contract import Floats, Ints, Kind, Layout, State
@@ -31,6 +33,7 @@ class GroupDetector:
         }
         if options.fade_steps:
             members |= {f"fade/{view}": fade.member_record(options.fade_steps) for view in _FADING}
+            members["fade/starting"] = fade.STARTING
         if options.method == "article":
             members["article"], groups["article"] = article.member_record(options.window), np.dtype(np.int64)
         self.member_layout: Layout = members
@@ -41,14 +44,19 @@ class GroupDetector:
         options, seating = self._options, block.seating
         found = health.check_health(members["health"], groups["health"]["peers"], block, options)
         judged = (found.size > 0) & (found.size <= options.max_members)
-        distance, unrest = peers.compare_peers(members["peers"], groups["peers"]["levels"], block, found, options)
+        shown = block
+        if options.fade_steps:
+            block = replace(block, values=fade.risen(members["fade/starting"], block.values, options.fade_steps))
+        distance, unrest = peers.compare_peers(
+            members["peers"], groups["peers"]["levels"], block.seating, block.values, found, options
+        )
         entropy, regrouped, bonded = structure.find_structure(
             members["structure"], groups["structure"], block, found.status, judged, options
         )
         if options.method == "article":
-            entropy = article.article_entropy(members["article"], groups["article"], block, judged, options)
+            entropy = article.article_entropy(members["article"], groups["article"], shown, judged, options)
 
-        own = np.where(found.settled, np.minimum(block.scores, _HIGHEST), np.nan)
+        own = np.where(found.settled & ~np.isnan(block.values), np.minimum(block.scores, _HIGHEST), np.nan)
         evidence = self._evidence(members, block, own=own, distance=distance, regrouped=regrouped, bonded=bonded)
         views = np.stack([pool(evidence[index], *seating, view.together) for index, view in enumerate(VIEWS.values())])
         scores = verdict.score_views(groups["verdict"], views, found, judged, options)

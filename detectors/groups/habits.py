@@ -47,6 +47,8 @@ def overdue(habit: Any) -> float:
     if habit.run < PATIENCE or not is_known(habit):
         return 0.0
     share = (habit.share * habit.count - PATIENCE + 1) / (habit.count - PATIENCE + 2)
+    if share > 0.5:  # it does not normally vary, or report
+        return 0.0
     by_chance = math.log(_CHANCE) / math.log(max(share, _CHANCE)) + _STREAKS * share
     # The longest pause may have been an incident. Twice is a habit.
     return float(max(habit.run + 1 - math.ceil(max(PATIENCE, by_chance, _SLACK * habit.second_longest)), 0))

@@ -129,9 +129,10 @@ def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) ->
             observe(member.gaps, True, rules.fading)
         return
     if not member.belongs and peers.steps > PATIENCE:
-        _expire_spare(peers, time)
-        peers.spare += 1
-        member.joined = peers.grown = time
+        member.joined = time
+        if not member.gaps.run:  # it is new, or had left on purpose
+            _expire_spare(peers, time)
+            peers.spare, peers.grown = peers.spare + 1, time
     repeated = member.samples > 0 and abs(value - member.value) <= _ROUNDING * abs(value)
     observe(member.gaps, False, rules.fading)
     observe(member.repeats, repeated, rules.fading)
@@ -159,11 +160,12 @@ def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: 
     """A member has left on purpose if one joined to take its place, or if it left in company."""
     late = overdue(member.gaps)
     # A signal forgets a series once it has been silent for longer than it lived.
-    if late > rules.shown_steps or member.gaps.run >= max(member.samples, HOUR // rules.step):
+    if (late or member.gaps.run) > rules.shown_steps or member.gaps.run >= max(member.samples, HOUR // rules.step):
         member.belongs = False
     elif late or not is_known(member.gaps):
         _expire_spare(peers, time)
-        replaced = peers.spare > 0
+        left = time - member.gaps.run * rules.step
+        replaced = peers.spare > 0 and (member.joined > 0 or peers.grown >= left - _ROLLOUT)
         in_company = not member.missing and (leaving > 1 or time - peers.shrunk <= max(_ROLLOUT, PATIENCE * rules.step))
         if rules.scales and (replaced or in_company):
             member.belongs, member.gaps.run = False, 0

@@ -8,23 +8,24 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled
 from detectors.contract import Flags, Floats, Ints
-from detectors.groups.contract import AWAY, FLAT, LIVE, GroupBlock, Statuses
+from detectors.groups.contract import AWAY, FLAT, LIVE, Seating, Statuses
 from detectors.groups.drift import DRIFT, is_learning, track, unrest_of
 from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, clip, learn, predict
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
 
-MEMBER = np.dtype([("fit", FIT), ("drift", DRIFT)], align=True)
+MEMBER = np.dtype([("fit", FIT), ("drift", DRIFT), ("counted", "?")], align=True)
+_TURNOVER = 0.1  # of the peers: the level that they share then means something else, and is learned afresh
 _NORMAL_MEDIAN = 0.6745  # of |z|
 
 
 def compare_peers(
-    members: NDArray[Any], levels: Floats, block: GroupBlock, health: Health, options: GroupOptions
+    members: NDArray[Any], levels: Floats, seating: Seating, values: Floats, health: Health, options: GroupOptions
 ) -> tuple[Floats, Floats]:
     """Each member's distance from its peers and its unrest, both in standard deviations."""
-    distance, unrest = np.full_like(block.values, np.nan), np.zeros_like(block.values)
+    distance, unrest = np.full_like(values, np.nan), np.zeros_like(values)
     durations = options.adapt_steps, options.window
-    _compare(members, levels, *block.seating, block.values, health.status, health.news, *durations, distance, unrest)
+    _compare(members, levels, *seating, values, health.status, health.news, *durations, distance, unrest)
     return distance, unrest
 
 
@@ -47,16 +48,25 @@ def _compare(
     for group in range(len(bounds)):
         for signal in range(levels.shape[1]):
             for column in range(values.shape[1]):
-                size = count = 0
-                for row in rows[bounds[group, signal] : bounds[group, signal + 1]]:
-                    fit = members[row].fit
-                    if status[row, column] == AWAY:
-                        fit.count *= not news[group, column]
-                    elif not np.isnan(values[row, column]):
-                        reporting[size], figures[count] = row, values[row, column] - fit.offset
-                        size, count = size + 1, count + (status[row, column] == LIVE and fit.count > 0)
-                if size < 2 or not news[group, column]:
+                if not news[group, column]:
                     continue
+                size = count = grown = changed = 0
+                for row in rows[bounds[group, signal] : bounds[group, signal + 1]]:
+                    member = members[row]
+                    member.fit.count *= status[row, column] != AWAY
+                    counted = member.fit.count >= FEWEST_STEPS and status[row, column] < FLAT
+                    changed, member.counted = changed + (counted != member.counted), counted
+                    if not np.isnan(values[row, column]):
+                        reporting[size], size = row, size + 1
+                        grown += counted and status[row, column] == LIVE
+                if size < 2:
+                    continue
+                for row in reporting[:size]:
+                    member = members[row]
+                    if changed:
+                        _loosen(member, max(1 - changed / size / _TURNOVER, 0.0))
+                    figures[count] = values[row, column] - member.fit.offset
+                    count += status[row, column] == LIVE and (member.counted if grown else member.fit.count > 0)
                 level, reach = _trimmed_mean(figures[:count]) if count else (levels[group, signal], 0.0)
                 levels[group, signal], count = level, 0
                 for index, row in enumerate(reporting[:size]):
@@ -76,6 +86,12 @@ def _compare(
 
 
 @compiled
+def _loosen(member: Any, kept: float) -> None:
+    member.fit.count = max(int(kept * member.fit.count), min(member.fit.count, FEWEST_STEPS))
+    member.drift.smoothed *= kept
+
+
+@compiled
 def _trimmed_mean(numbers: Floats) -> tuple[float, float]:
     """The mean, with outliers drawn in to the returned distance from the median."""
     middle = float(np.median(numbers))
@@ -87,7 +103,7 @@ def _trimmed_mean(numbers: Floats) -> tuple[float, float]:
 
 @compiled
 def _scatter(errors: Floats) -> float:
-    """How much further off than usual the peers are, beyond chance. When all are, as under a new load, none stands out."""
+    """How much further off than usual the peers are, beyond chance. If all are, none stands out."""
     if len(errors) < 4:
         return 1.0
     return max(float(np.median(errors)) / _NORMAL_MEDIAN / (1 + 2 / math.sqrt(len(errors))), 1.0)

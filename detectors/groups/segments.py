@@ -30,24 +30,26 @@ def segments(times: Ints, entropy: Floats, window: int = 50) -> list[Segment]:
     cuts, pending = [0, len(times)], [(0, len(times))]
     while pending:
         first, last = pending.pop()
-        if cut := _best_cut(entropy[first:last], penalty):
-            cuts.append(first + cut)
-            pending += [(first, first + cut), (first + cut, last)]
+        if inner := [first + cut for cut in _cuts(entropy[first:last], penalty)]:
+            cuts += inner
+            pending += pairwise([first, *inner, last])
     return [
         Segment(int(times[first]), int(times[last - 1]), float(entropy[first:last].mean()))
         for first, last in pairwise(sorted(cuts))
     ]
 
 
-def _best_cut(entropy: Floats, penalty: float) -> int:
-    """One end of the stretch that stands out most from the rest, or 0. A dip in the middle needs two cuts to show."""
+def _cuts(entropy: Floats, penalty: float) -> list[int]:
+    """The ends of the stretch that stands out most from the rest, if it does so by enough."""
     count = len(entropy)
+    if count < 2 * _SHORTEST:
+        return []
     sums = np.r_[0, np.cumsum(entropy - entropy.mean())]
-    ends = np.arange(_SHORTEST, count - _SHORTEST + 1)
-    if not len(ends):
-        return 0
-    cut = int(ends[np.argmax(sums[ends] ** 2 / (ends * (count - ends)))])
-    others = np.r_[0, ends[abs(ends - cut) >= _SHORTEST]]
-    lengths = abs(others - cut)
-    gain = (sums[others] - sums[cut]) ** 2 * count / (lengths * (count - lengths))
-    return cut if gain.max() > penalty else 0
+    places = np.r_[0, _SHORTEST : count - _SHORTEST + 1, count]
+    ends, gain = (0, 0), np.zeros(1)
+    for _ in range(4):  # hold one end, and move the other
+        others = places[(abs(places - ends[1]) >= _SHORTEST) & (abs(places - ends[1]) < count)]
+        lengths = abs(others - ends[1])
+        gain = (sums[others] - sums[ends[1]]) ** 2 * count / (lengths * (count - lengths))
+        ends = ends[1], int(others[gain.argmax()])
+    return sorted(set(ends) - {0, count}) if gain.max() > penalty else []

@@ -106,6 +106,8 @@ def _run(
 @compiled
 def _push(member: Any, value: float, position: int, window: int) -> None:
     move = 0.0
+    if np.isnan(value) and not member.steps:
+        return
     if not np.isnan(value):
         move, member.value = value - member.value if member.steps else 0.0, value
     if move:

@@ -18,6 +18,7 @@ GROUP = np.dtype(
     [
         ("peaks", peaks_record(_VIEWS)),
         ("seen", "i8", (_VIEWS,)),  # steps for which each view has had a figure
+        ("late", "f8"),  # members, on average
         *((name, "i8") for name in ("steps", "size", "unsettled", "calm")),
     ],
     align=True,
@@ -26,13 +27,14 @@ _LEARNING = 120  # steps
 _FEWEST_SEEN = 40
 _YOUTH = 100  # steps: a reach that rests on so few is doubled
 _RESIZED = 0.02  # of the members: their load is then on the others
+_USUALLY_LATE, _MEMORY = 3, 1000
 _CALM = 0.7
 
 
 def score_views(groups: NDArray[Any], views: Floats, health: Health, judged: Flags, options: GroupOptions) -> Floats:
     """A score for each view, group and step. NaN while learning."""
     scores, settings = np.full_like(views, np.nan), options.settings
-    settling = 2 * options.window, options.adapt_steps
+    settling = options.window, options.adapt_steps
     _score(groups, views, health, judged, settings.step, *settling, scores)
     return settings.sensitivity * scores
 
@@ -57,7 +59,9 @@ def _score(
             size = health.size[index, column] - health.missing[index, column]
             if abs(size - group.size) >= _RESIZED * group.size:
                 group.unsettled, group.calm, group.size = (adapt_steps + calm_steps) * (group.size > 0), 0, size
-            scaling = group.unsettled > 0 or health.late[index, column] >= _RESIZED * size
+            # Members that are late may turn out to have been removed.
+            leaving = health.late[index, column] >= _RESIZED * size + _USUALLY_LATE * group.late
+            group.late += (min(health.late[index, column], 1 + 2 * group.late) - group.late) / _MEMORY
             group.calm += 1
             for view in range(_VIEWS):
                 figure, score = views[view, index, column], 0.0
@@ -68,7 +72,7 @@ def _score(
                     score = figure / limit if group.seen[view] >= _FEWEST_SEEN else 0.0
                     if TOGETHER[view]:  # a crowd is anomalous only if somebody in it is
                         score = min(score, views[OWN, index, column])
-                    if scaling and UPSET_BY_SCALING[view]:
+                    if leaving or (group.unsettled and UPSET_BY_SCALING[view]):
                         group.calm *= score < _CALM
                         score = 0.0
                     else:

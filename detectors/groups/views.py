@@ -25,7 +25,7 @@ VIEWS = {
     "own": View(Kind.DIVERGED, False, True, rank=0.05, margin=1.5, floor=1.5),
     "distance": View(Kind.DIVERGED, False, False, rank=0.05, margin=1.35, floor=5.5),
     "regrouped": View(Kind.CORRELATION, False, True, rank=0.05, margin=1.35, floor=1.0),
-    "bonded": View(Kind.CORRELATION, False, False, rank=0.05, margin=1.25, floor=0.75),
+    "bonded": View(Kind.CORRELATION, False, True, rank=0.05, margin=1.25, floor=0.75),
 }
 OWN = list(VIEWS).index("own")
 # Each field of View, for all views.

@@ -15,6 +15,7 @@ from exporter.series import Roster, key_of, labels_of, pack_keys, unpack_keys
 
 # Members sit in the order of their keys' digests, so the order in which they came changes no sum and no tie.
 _SEAT = np.dtype([("taken", "?"), ("group", "i8"), ("signal", "i8"), ("source_row", "i8"), ("digest", "u8")])
+_NO_SERIES = b'{"":""}'  # the row that stands for series which have not appeared yet
 
 
 class Member(NamedTuple):
@@ -46,7 +47,8 @@ class Membership:
         for rows, changed in zip(self._rows, changes, strict=True):
             self.members.reset(rows[np.isin(self.seats["source_row"][rows], changed)])
         for signal, changed in enumerate(changes):
-            self._seat(signal, changed[rosters[signal].keys[changed].astype(bool)])
+            keys = rosters[signal].keys[changed]
+            self._seat(signal, changed[keys.astype(bool) & (keys != _NO_SERIES)])
         empty = self.index.roster.keys.astype(bool)
         empty[self.seats["group"][self.seats["taken"]]] = False
         self.index.remove(np.flatnonzero(empty))
