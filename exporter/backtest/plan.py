@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from exporter.backtest.inputs.files import read_file
 from exporter.backtest.inputs.text import blaming, name_of
 from exporter.backtest.request import Dialect, Request
-from exporter.config.detectors import check_installed
+from exporter.backtest.settings import adjusted, adjusted_group, chosen_signals, new_signal
 from exporter.config.groups import GroupConfig
-from exporter.config.root import Config, load_config
+from exporter.config.root import load_config
 from exporter.config.signals import SignalConfig
 from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import InputError
@@ -44,24 +42,26 @@ class Job:
 
 
 def plan(request: Request) -> list[Job]:
-    if not request.files:
-        return [_prometheus_job(request, load_config(request.config_file, request.prometheus_url))]
-    signal, group = _signal("file", "file"), GroupConfig(name="file", signals=("file",))
+    return _file_jobs(request) if request.files else [_prometheus_job(request)]
+
+
+def _file_jobs(request: Request) -> list[Job]:
+    signal, group = new_signal("file", "file"), GroupConfig(name="file", signals=("file",))
     configured = bool(request.config_file or request.signals)
     if configured:
         config = load_config(request.config_file)
-        signal, *others = _chosen(request, config)
+        signal, *others = chosen_signals(request, config)
         if others:
             raise InputError(f"say whose settings files take, with one --signal of: {', '.join(config.signals)}")
         group = next((entry for entry in config.groups.values() if signal.name in entry.signals), group)
-    signal = _adjusted(signal, request)
+    signal = adjusted(signal, request)
     dialect = replace(request.dialect, timezone=signal.timezone)
     jobs = []
     for path in dict.fromkeys(request.files):
         name = name_of(path.name).encode(errors="replace").decode()
         # Gauges of several files must differ in a label.
         own = signal if configured and len(request.files) == 1 else signal.model_copy(update={"name": name})
-        own_group = _adjusted_group(group, request).model_copy(update={"name": name, "signals": (name,), "by": ()})
+        own_group = adjusted_group(group, request).model_copy(update={"name": name, "signals": (name,), "by": ()})
         groups = {name: own_group} if request.group else {}
         opener = partial(_open_file, path, name, own, groups, dialect, "step" in request.options)
         jobs.append(Job(str(path), {name: own}, groups, dialect, opener))
@@ -89,14 +89,15 @@ def _open_file(
     return Feed({name: signal}, {name: lambda _: [frame]}, int(frame.times[0]), int(frame.times[-1]), file.names)
 
 
-def _prometheus_job(request: Request, config: Config) -> Job:
-    chosen = [_signal("query", request.query)] if request.query is not None else _chosen(request, config)
-    signals = {signal.name: _adjusted(signal, request) for signal in chosen}
+def _prometheus_job(request: Request) -> Job:
+    config = load_config(request.config_file, request.prometheus_url)
+    chosen = [new_signal("query", request.query)] if request.query is not None else chosen_signals(request, config)
+    signals = {signal.name: adjusted(signal, request) for signal in chosen}
     groups = {} if request.query else {name: g for name, g in config.groups.items() if set(g.signals) <= set(signals)}
     if request.group:
         grouped = {name for group in groups.values() for name in group.signals}
         groups = {name: GroupConfig(name=name, signals=(name,)) for name in signals if name not in grouped} | groups
-    groups = {name: _adjusted_group(group, request) for name, group in groups.items()}
+    groups = {name: adjusted_group(group, request) for name, group in groups.items()}
     zones = {signal.timezone for signal in signals.values()}
     dialect = replace(request.dialect, timezone=zones.pop() if len(zones) == 1 else "UTC")
 
@@ -114,36 +115,3 @@ def _prometheus_job(request: Request, config: Config) -> Job:
 
     optional = config.optional - set(request.signals)
     return Job(config.prometheus.display_url, signals, groups, dialect, connect, optional)
-
-
-def _chosen(request: Request, config: Config) -> list[SignalConfig]:
-    if unknown := [name for name in request.signals if name not in config.signals]:
-        raise InputError(f"--signal: no signal is named {unknown[0]!r}; there are: {', '.join(config.signals)}")
-    return [config.signals[name] for name in dict.fromkeys(request.signals or config.signals)]
-
-
-def _signal(name: str, query: str, options: Mapping[str, object] | None = None) -> SignalConfig:
-    try:
-        return SignalConfig.model_validate({"name": name, "query": query, **(options or {})})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        flag = str(problem["loc"][0]).removesuffix("s")
-        raise InputError(f"--{flag}: {problem['msg'].removeprefix('Value error, ')}") from None
-
-
-def _adjusted(signal: SignalConfig, request: Request) -> SignalConfig:
-    """With the command line's options. A detector that the signal configures keeps its own."""
-    given = _signal(signal.name, signal.query, request.options)
-    update = {name: getattr(given, name) for name in request.options}
-    if "detectors" in update:
-        own = {detector.type: detector for detector in signal.detectors}
-        update["detectors"] = tuple(own.get(detector.type, detector) for detector in given.detectors)
-    signal = signal.model_copy(update=update)
-    check_installed([signal])
-    return signal
-
-
-def _adjusted_group(group: GroupConfig, request: Request) -> GroupConfig:
-    if "sensitivity" not in request.options:
-        return group
-    return group.model_copy(update={"sensitivity": _signal(group.name, "group", request.options).sensitivity})

@@ -20,7 +20,7 @@ from exporter.source.failures import SourceError
 from exporter.source.replies import decode_samples
 
 _JSON = re.compile(r'\s*\{\s*"\w+"\s*:')
-_LABEL = r'\s*([^\s=,{}"]+)="((?:[^"\\]|\\.)*)"\s*'
+_LABEL = r'\s*+([^\s=,{}"]+)="((?:[^"\\]|\\.)*)"\s*+'
 _SERIES = re.compile(rf"([^{{}}]*)\{{((?:{_LABEL},?)*)\}}")
 _CHUNK_CHARACTERS = 1 << 20
 

@@ -1,7 +1,7 @@
 """The gauges as the exporter would have shown them, in the form from which promtool makes blocks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from exporter.series import Roster
 
 OPENMETRICS = Output("history.om", header("anomaly_signal_info", "The signals that were backtested."))
 _EXPORTS = {"score": "score", "value": "value", "expected": "expected", "lower": "bounds", "upper": "bounds"}
+_OF_EPISODES = ["active", "episode_start_timestamp_seconds"]
 _SAMPLES_A_PIECE = 8192
 
 
@@ -32,12 +33,11 @@ def write_openmetrics(folder: Folder, results: list[AnyResult]) -> None:
         times = np.arange(recording.start, recording.end + 1, recording.step)
         labels = {"signal": signal.name, "unit": signal.unit, "query": signal.query}
         folder.append(OPENMETRICS, _samples("anomaly_signal_info", labels, times, np.ones(len(times))))
-    for prefix, family in (("anomaly_", signals), ("anomaly_group_", groups)):
-        lines = ["entropy", "score"] if family is groups else list(_EXPORTS)
-        for line in [*lines, "active", "episode_start_timestamp_seconds"] if family else []:
-            folder.append(OPENMETRICS, [header(prefix + line, GAUGES[prefix + line])])
-            for member in family:
-                folder.append(OPENMETRICS, _gauge(member, prefix + line, line))
+    for line in [*_EXPORTS, *_OF_EPISODES]:
+        exporting = [result for result in signals if _exports(result, line)]
+        folder.append(OPENMETRICS, _gauge(f"anomaly_{line}", line, exporting))
+    for line in ["entropy", "score", *_OF_EPISODES]:
+        folder.append(OPENMETRICS, _gauge(f"anomaly_group_{line}", line, groups))
     if groups:
         folder.append(OPENMETRICS, [header("anomaly_group_contribution", GAUGES["anomaly_group_contribution"])])
         folder.append(OPENMETRICS, (piece for result in groups for piece in _contributions(result)))
@@ -48,21 +48,23 @@ def _is_first(result: SignalResult) -> bool:
     return result.detector == result.signal.detectors[0].type
 
 
-def _gauge(result: AnyResult, gauge: str, line: str) -> Iterator[bytes]:
-    if isinstance(result, GroupResult):
-        labeller = _labeller(result.recording.keys, _group_labels(result), frozenset({"state"}))
-        own = {}
-    else:
-        if (line in _EXPORTS and _EXPORTS[line] not in result.signal.export) or (
-            line == "value" and not _is_first(result)
-        ):
-            return
-        labeller = _labeller(result.recording.keys, {**result.signal.labels, "signal": result.signal.name})
-        own = {} if line == "value" else {"detector": result.detector}
-    for tracks in result.recording:
-        for number, steps in zip(tracks.numbers, tracks.steps, strict=True):
-            for labels, values in _lines(steps, line):
-                yield from _samples(gauge, labeller.labels(number) | own | labels, tracks.times, values)
+def _exports(result: SignalResult, line: str) -> bool:
+    return line in _OF_EPISODES or (_EXPORTS[line] in result.signal.export and (line != "value" or _is_first(result)))
+
+
+def _gauge(gauge: str, line: str, results: Sequence[AnyResult]) -> Iterator[bytes]:
+    if results:
+        yield header(gauge, GAUGES[gauge])
+    for result in results:
+        if isinstance(result, GroupResult):
+            labeller, own = _labeller(result.recording.keys, _group_labels(result), frozenset({"state"})), {}
+        else:
+            labeller = _labeller(result.recording.keys, {**result.signal.labels, "signal": result.signal.name})
+            own = {} if line == "value" else {"detector": result.detector}
+        for tracks in result.recording:
+            for number, steps in zip(tracks.numbers, tracks.steps, strict=True):
+                for labels, values in _lines(steps, line):
+                    yield from _samples(gauge, labeller.labels(number) | own | labels, tracks.times, values)
 
 
 def _lines(steps: NDArray[Any], line: str) -> Iterator[tuple[dict[str, str], Floats]]:
