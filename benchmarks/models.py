@@ -44,7 +44,9 @@ def sarimax_fitting() -> tuple[list[Row], float]:
         Row("sarimax fit and search, 40,320 points", 1e3 * cpu_seconds(lambda: model.fit(state, long), 1) / 4, "ms"),
         Row("sarimax held-out error, worst of 4", 100 * max(ratios), "% of statsmodels'", target="103%"),
     ]
-    return rows, 1e6 * cpu_seconds(lambda: reference.extend(values[-1, split : split + 1], regressors[split]))
+    return rows, 1e6 * cpu_seconds(
+        lambda: reference.extend(values[-1, split : split + 1], regressors[split : split + 1])
+    )
 
 
 def train_and_step(name: str, series: int, plain_step: float | None) -> list[Row]:

@@ -15,6 +15,7 @@ from detectors.sarimax.orders import Order, constrain, polynomials
 
 _TOLERANCE = 3e-4  # of the sum of squares: about one unit of AIC
 _LARGEST_START = 2.0  # further out, tanh is too flat to leave
+_OFFSET = 10.0  # MINPACK sizes its steps by the parameters, so they must not start at zero
 _RIDGE = 1e-6  # for series that exist only at some hours, where the waves cannot be told apart
 _TINY = 1e-30  # a perfect fit still has an AIC
 
@@ -80,8 +81,8 @@ def _optimise(
 ) -> tuple[float, Floats]:
     """An order's AIC and free parameters, starting from the best model that it contains."""
 
-    def innovations(free: Floats) -> Floats:
-        return _innovations(constrain(free, order), order, order.state_size, errors, skipped)
+    def innovations(shifted: Floats) -> Floats:
+        return _innovations(constrain(shifted - _OFFSET, order), order, order.state_size, errors, skipped)
 
     free = np.zeros(sum(order.terms))
     nested = [
@@ -94,19 +95,18 @@ def _optimise(
         shared = [term < kept for count, kept in zip(order.terms, inner.terms, strict=True) for term in range(count)]
         free[shared] = fitted[inner][1].clip(-_LARGEST_START, _LARGEST_START)
     if len(free):
-        # The offset gives MINPACK, which measures steps relative to the parameters, a sane first step from zero.
-        shifted = leastsq(
-            lambda shifted: innovations(shifted - 10),
-            free + 10,
+        found, *_ = leastsq(
+            innovations,
+            free + _OFFSET,
+            full_output=True,  # without it, reaching maxfev is a warning
             ftol=_TOLERANCE,
             epsfcn=1e-10,
             factor=0.1,
             diag=np.ones(len(free)),
             maxfev=12 * (len(free) + 1),
-            full_output=True,  # without it, reaching maxfev is a warning
-        )[0]
-        free = shifted - 10
-    return _aic(innovations(free), len(free)), free
+        )
+        free = found - _OFFSET
+    return _aic(innovations(free + _OFFSET), len(free)), free
 
 
 def _aic(innovations: Floats, parameters: int) -> float:

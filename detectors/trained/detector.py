@@ -22,7 +22,7 @@ _PROGRESS = np.dtype(
         ("ticket", "i8"),  # 1 + the row's place in the run under way; a reset clears it and an heir shares it
     ]
 )
-_REPLAYED_AT_ONCE = 250_000  # cells
+_CELLS_A_RUN, _CELLS_A_REPLAY = 8_100_000, 250_000  # these bound the memory of training
 
 Clock = Callable[[Ints], Ints]  # gives Block.clock for times
 
@@ -76,7 +76,8 @@ class TrainedDetector:
         if not wanted.any():
             return None
         rows = np.random.default_rng(now).permutation(np.flatnonzero(wanted))
-        rows = np.sort(rows[np.argsort(~uncalibrated[rows], kind="stable")][: self.model.rows_a_run])
+        most = min(self.model.rows_a_run, _CELLS_A_RUN // self._history_steps)
+        rows = np.sort(rows[np.argsort(~uncalibrated[rows], kind="stable")][:most])
         state["progress"]["ticket"] = 0
         state["progress"]["ticket"][rows] = 1 + np.arange(len(rows))
         times = now - self._step * np.arange(self._history_steps)[::-1]
@@ -135,7 +136,7 @@ class TrainedDetector:
             self._last_shared_run[0] = now // self._step, history["samples"].max()
         # Running the history through the model calibrates it, and brings a series' own model up to the present.
         needed = np.flatnonzero(self._uncalibrated(state) | (not self.model.shared))
-        size = max(1, _REPLAYED_AT_ONCE // len(times))
+        size = max(1, _CELLS_A_REPLAY // len(times))
         for rows in (needed[start : start + size] for start in range(0, len(needed), size)):
             part, past = _take(state, rows), self._recall(history[rows], times, clock)
             _clear(part, [*self._calibration.layout, *(self.model.layout if self.model.shared else [])])

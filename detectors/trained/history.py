@@ -41,9 +41,12 @@ def _record(rows: NDArray[Any], steps: Ints, values: Floats, trusted: Floats) ->
             value = values[row, column]
             if value != trusted[row, column]:
                 continue
+            if not history.samples:
+                ring[:] = np.nan
+                history.origin, history.newest = value, now
             for skipped in range(max(history.newest + 1, now - len(ring)), now):
                 ring[skipped % len(ring)] = np.nan
-            if now // len(ring) != history.newest // len(ring) or not history.samples:
+            if now // len(ring) != history.newest // len(ring):
                 for position in range(len(ring)):
                     ring[position] += history.origin - value
                 history.origin = value

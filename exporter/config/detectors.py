@@ -125,7 +125,7 @@ class NetworkConfig(TrainedConfig):
 class CnnConfig(NetworkConfig):
     type: Literal["cnn"] = "cnn"
     window: Annotated[int, Field(ge=2, le=200)] = 10
-    channels: Several[Width] = (8, 16, 16)
+    channels: Several[Width] = (8, 8)
     kernel: Literal[3, 5, 7] = 3
 
     def _network(self) -> "Network":

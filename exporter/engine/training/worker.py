@@ -32,6 +32,7 @@ class Worker:
             env=os.environ | threads,
             process_group=0,  # Ctrl-C is for the parent to handle
         )
+        os.setpriority(os.PRIO_PROCESS, self._process.pid, 19)  # from here, so that it covers the imports too
         self._calls, self._results = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
 
     @property
@@ -71,7 +72,6 @@ class Worker:
 
 
 def serve_calls() -> None:
-    os.nice(19)
     with suppress(OSError):  # when memory runs out, lose a training run and not the exporter
         Path("/proc/self/oom_score_adj").write_text("1000")
     results = os.fdopen(os.dup(1), "wb")
@@ -92,5 +92,8 @@ def _read_calls(calls: SimpleQueue[Callable[[], object]]) -> None:
     try:
         while True:
             calls.put(pickle.load(sys.stdin.buffer))
-    finally:
+    except EOFError:
         os._exit(0)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
