@@ -17,7 +17,9 @@ _SERIES, _STEPS = 8, 2500
 
 def main() -> None:
     detectors = DETECTOR_NAMES if find_spec("torch") else ("auto", "sarimax")
-    signal = SignalConfig.model_validate({"name": "load", "query": "load", "detectors": detectors, "forecast": ["1h"]})
+    # A range in the query and a forecast each bring in kernels of their own.
+    options = {"name": "load", "query": "rate(load[5m])", "detectors": detectors, "forecast": ["1h"]}
+    signal = SignalConfig.model_validate(options)
     pipeline = SignalPipeline(signal)
     group = GroupPipeline(GroupConfig(name="all", signals=(signal.name,)), {signal.name: signal})
 

@@ -46,7 +46,7 @@ class Buildah:
         self._base = os.environ.get("IMAGE_BASE") or self._make_base()
 
     def __call__(self, *arguments):
-        return run("nice", *self._command, *arguments)
+        return run(*self._command, *arguments)
 
     def _make_base(self):
         """Debian with Python, where pip reaches packages as it does on this machine."""
