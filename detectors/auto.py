@@ -1,45 +1,81 @@
-"""The default detector."""
+"""The default detector: the baseline and the calibration in one loop, so that an incident is never learned."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.calibration import Calibration
+from detectors.baseline import BASELINE, begin, carried, learn, level_at, usual_at
+from detectors.calibration import Calibration, Verdicts, bounded, enter
 from detectors.compiled import compiled
-from detectors.contract import Block, Floats, Layout, Scores, State
-from detectors.settings import Settings
-
-_BASELINE = np.dtype([("count", "f8"), ("level", "f8")])
+from detectors.contract import Block, Floats, Ints, Layout, Scores, State
+from detectors.judge import LEARNING, judge
+from detectors.pace import Pace
+from detectors.seasons import locate, plan_cycles, read
+from detectors.settings import DAY, Settings
 
 
 class Auto:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._calibration = Calibration(settings)
+        self._plans = plan_cycles(settings.step)
 
     @property
     def layout(self) -> Layout:
-        return {"baseline": _BASELINE, **self._calibration.layout}
+        return {"baseline": BASELINE, **self._calibration.layout}
 
     def run(self, state: State, block: Block) -> Scores:
-        expected = np.full_like(block.values, np.nan)
-        _predict(state["baseline"], block.values, expected)
-        return self._calibration.run(state, block, expected)
+        verdicts, pace = Verdicts.blank(block.values.shape), self._calibration.pace
+        _run(state["baseline"], state["judge"], self._plans, pace, block.times, block.clock, block.values, verdicts)
+        return self._calibration.present(state, block.values, verdicts)
 
     def forecast(self, state: State, now: int, time: int, clock: int) -> Floats:
         """What each series is expected to be at `time`, which reads `clock`. `now` is the last step that was run."""
-        rows = state["baseline"]
-        return np.where(rows["count"] > 60, rows["level"].clip(self._settings.lowest, self._settings.highest), np.nan)
+        values, pace = np.full(len(state["baseline"]), np.nan), self._calibration.pace
+        # Half of a departure is gone in about a fifth of the time that the level takes to follow it.
+        lasting = float(np.exp(-4 * pace.level * (time - now) / pace.step))
+        _forecast(state["baseline"], self._plans, time, clock, lasting, values)
+        return values.clip(self._settings.lowest, self._settings.highest)
 
 
 @compiled
-def _predict(rows: NDArray[Any], values: Floats, expected: Floats) -> None:
+def _run(
+    baselines: NDArray[Any],
+    judges: NDArray[Any],
+    plans: NDArray[Any],
+    pace: Pace,
+    times: Ints,
+    clocks: Ints,
+    values: Floats,
+    verdicts: Verdicts,
+) -> None:
     for row in range(len(values)):
-        state = rows[row]
-        for column in range(values.shape[1]):
-            if state.count:
-                expected[row, column] = state.level
-            if not np.isnan(values[row, column]):
-                state.count += 1
-                state.level += (values[row, column] - state.level) / min(state.count, 10)
+        baseline, state = baselines[row], judges[row]
+        for column in range(len(times)):
+            time, clock, value = times[column], clocks[column], bounded(values[row, column])
+            if not baseline.samples:
+                if not np.isnan(value):
+                    begin(baseline, time, value)
+                continue
+            shifted = state.former != 0 and time - state.accepted_at < 2 * DAY
+            usual, up, down = usual_at(baseline, plans, pace, time, clock, shifted)
+            expected = verdicts.expected[row, column] = usual + carried(baseline)
+            verdict = judge(state, pace, time, clock, value, expected, usual, up, down)
+            enter(verdicts, row, column, verdict)
+            if not np.isnan(value):
+                learn(baseline, plans, pace, time, usual, value - usual, verdict)
+
+
+@compiled
+def _forecast(
+    baselines: NDArray[Any], plans: NDArray[Any], time: int, clock: int, lasting: float, values: Floats
+) -> None:
+    for row in range(len(values)):
+        baseline = baselines[row]
+        if baseline.samples > LEARNING:
+            values[row] = level_at(baseline, time) + lasting * carried(baseline)
+            for cycle in range(3):
+                if plans[cycle].bins:
+                    index, passed = locate(plans[cycle], clock)
+                    values[row] += read(baseline.seasons, cycle, plans[cycle], index, passed)[0]

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record: TypeAlias = Any  # one row of a structured array, whose fields compiled code reads as attributes
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from detectors\.([\w.]+) import", re.MULTILINE)
@@ -28,6 +29,12 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(function, nogil=True, error_model="numpy", cache=root is not None))
     finally:
         numba.config.CACHE_DIR = chosen
+
+
+def inlined(function: Function) -> Function:
+    """For a part of a compiled function. Python cannot call it, which halves the time that it takes to compile."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(function, error_model="numpy", **options))
 
 
 @cache

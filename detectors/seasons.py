@@ -1,0 +1,124 @@
+"""The hourly, daily and weekly profiles. Each counts only as far as it has been right."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.compiled import Record, inlined
+from detectors.settings import DAY, HOUR, MINUTE, WEEK
+
+_G0 = 0.03
+_G1 = 0.2
+_G2 = 0.35
+_BOOST = 0.8
+_DEAD = 0.2
+_FULL = 0.85
+_WMAX = 1.0
+_PRIOR = 0.25
+_RELEARN = 0.4
+_SURE = 2.0
+
+HOURLY = 0  # then the judge's DAILY and WEEKLY
+_CYCLE = np.dtype(
+    [
+        ("fit", "f8"),  # the two sums of a regression of what happened on what the profile said
+        ("power", "f8"),
+        ("weight", "f4"),
+        ("sum", "f4"),  # of the offsets seen in the open bin
+        ("count", "i2"),
+        ("scheduled", "i2"),  # how many of them had a precedent
+        ("bin", "i2"),
+    ],
+    align=True,
+)
+SEASONS = np.dtype([("cycles", _CYCLE, (3,)), ("bins", "f4", (60 + 288 + 336,))], align=True)
+_PLAN = np.dtype(
+    [(name, "i8") for name in ("period", "first", "bins")]
+    + [(name, "f8") for name in ("per_second", "half_step", "slack", "gain", "keep")]
+)
+
+
+def plan_cycles(step: int) -> NDArray[Any]:
+    """Where each profile's bins lie and how it learns. A period of under two steps has no bins."""
+    plans, first = [], 0
+    for period, finest, slack, gain, memory in (
+        (HOUR, MINUTE, MINUTE, _G0, DAY),
+        (DAY, 5 * MINUTE, 5 * MINUTE, _G1, 4 * DAY),
+        (WEEK, 30 * MINUTE, 5 * MINUTE, _G2, 2 * WEEK),
+    ):
+        width = max(finest, step)
+        bins = -(-period // width) if 2 * step <= period else 0
+        late = max(slack, step) / width if step <= 5 * MINUTE else 0
+        plans.append((period, first, bins, 1 / width, step / width / 2, late, gain, 1 - width / memory))
+        first += period // finest
+    return np.array(plans, _PLAN)
+
+
+@inlined
+def locate(plan: Record, clock: int) -> tuple[int, float]:
+    """The bin, and the share of it that has passed."""
+    place = (clock % plan.period + 0.01) * plan.per_second
+    return int(place), place - int(place)
+
+
+@inlined
+def read(seasons: Record, cycle: int, plan: Record, index: int, passed: float) -> tuple[float, float, float]:
+    """A profile's offset, and how much higher and lower it is if things happen a little early or late."""
+    here = seasons.bins[plan.first + index]
+    before = seasons.bins[plan.first + (index if index else plan.bins) - 1] - here
+    after = seasons.bins[plan.first + (index + 1 if index + 1 < plan.bins else 0)] - here
+    # The lesser of the two slopes: a ramp is smooth, and an edge stays sharp.
+    slope = max(min(-before, after), 0.0) + min(max(-before, after), 0.0)
+    offset = here + slope * (min(passed, 1 - 2 * plan.half_step) + plan.half_step - 0.5)
+    before, after = before * (passed < plan.slack), after * (passed >= 1 - plan.slack)
+    weight = seasons.cycles[cycle].weight
+    return weight * offset, weight * max(before, after, 0.0), -weight * min(before, after, 0.0)
+
+
+@inlined
+def gather(seasons: Record, cycle: int, plan: Record, departure: float, scheduled: bool) -> None:
+    """Add a departure from the usual value to the open bin."""
+    state = seasons.cycles[cycle]
+    if plan.bins:
+        state.sum += departure + state.weight * seasons.bins[plan.first + state.bin]
+        state.count += 1
+        state.scheduled += scheduled
+
+
+@inlined
+def close_bin(seasons: Record, cycle: int, plan: Record, least_gain: float, trial: bool) -> None:
+    """Move the open bin towards what it gathered. With `trial`, the profile's weight depends on how near it was."""
+    state = seasons.cycles[cycle]
+    # A job that fills only a part of its bin is left to the schedule: the bin's mean would be wrong throughout.
+    if state.count and not 0 < state.scheduled < 0.8 * state.count:
+        said, seen = np.float64(seasons.bins[plan.first + state.bin]), np.float64(state.sum) / state.count
+        confirmed = _BOOST * state.scheduled / state.count
+        seasons.bins[plan.first + state.bin] += max(plan.gain, least_gain, confirmed) * (seen - said)
+        if trial:
+            sure = _SURE * confirmed * seen * seen
+            state.fit = state.fit * plan.keep + said * seen + sure
+            state.power = state.power * plan.keep + (said * said if said else _PRIOR * seen * seen) + sure
+            state.weight = min(max((state.fit / (state.power + 1e-300) - _DEAD) / (_FULL - _DEAD), 0.0), _WMAX)
+    state.sum = state.count = state.scheduled = 0
+
+
+@inlined
+def settle_first_day(seasons: Record, cycle: int, plan: Record, index: int) -> float:
+    """Take the line and the mean out of a first day that ends in bin `index`. Gives its rise, if it was all rise."""
+    bins, first, count = seasons.bins, plan.first, plan.bins
+    rise = bins[first + (index - 2) % count] - bins[first + (index + 1) % count]
+    total, power, seen = 0.0, 0.0, 1e-9
+    for passed in range(count):
+        at = first + (index + passed) % count
+        if bins[at]:
+            bins[at] -= rise * passed / count
+            total, seen = total + bins[at], seen + 1
+    for at in range(first, first + count):
+        if bins[at]:
+            bins[at] -= total / seen
+            power += np.float64(bins[at]) ** 2
+    state = seasons.cycles[cycle]
+    state.power = 0.05 * power  # so that the weight rises over an hour or so, not at once
+    state.sum = state.count = state.scheduled = 0
+    return rise if abs(rise) > 5 * np.sqrt(power / seen) else 0.0

@@ -1,0 +1,46 @@
+"""The two plain thresholds: the mean size of past errors plus a number of their standard deviations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.compiled import compiled
+from detectors.contract import Floats, Layout, State
+from detectors.judge import LARGEST, LEARNING
+from detectors.settings import Threshold
+from detectors.views import resolution
+
+
+def threshold_layout(threshold: Threshold) -> Layout:
+    if threshold.method == "auto":
+        return {}
+    window = threshold.window if threshold.method == "rolling" else 0
+    return {"errors": np.dtype([("count", "i8"), ("mean", "f8"), ("squares", "f8"), ("last", "f8", (window or 1,))])}
+
+
+def threshold_widths(state: State, threshold: Threshold, values: Floats, expected: Floats) -> Floats:
+    """How large each error may be, from the errors before it: all of them (`static`), or a window (`rolling`)."""
+    widths = np.full_like(values, np.nan)
+    _fill(state["errors"], threshold.method == "rolling", float(threshold.sigmas), values, expected, widths)
+    return widths
+
+
+@compiled
+def _fill(rows: NDArray[Any], rolling: bool, sigmas: float, values: Floats, expected: Floats, widths: Floats) -> None:
+    for row in range(len(values)):
+        state = rows[row]
+        window = len(state.last)
+        for column in range(values.shape[1]):
+            count = min(state.count, window) if rolling else state.count
+            if count >= (min(window, LEARNING) if rolling else LEARNING):
+                past = state.last[:count]
+                mean, variance = (past.mean(), past.var()) if rolling else (state.mean, state.squares / count)
+                widths[row, column] = mean + sigmas * np.sqrt(variance) + resolution(expected[row, column])
+            size = abs(values[row, column] - expected[row, column])
+            if size < LARGEST:
+                state.last[state.count % window] = size
+                state.count += 1
+                difference = size - state.mean
+                state.mean += difference / state.count
+                state.squares += difference * (size - state.mean)
