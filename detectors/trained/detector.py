@@ -14,6 +14,7 @@ from detectors.contract import Arrays, Block, Flags, Ints, Layout, Scores, State
 from detectors.settings import Settings
 from detectors.trained.history import history_record, recall, record
 from detectors.trained.model import Fit, Model
+from detectors.trained.shifts import SHIFTS, without_shifts
 
 _LAST_RUN = np.dtype([("step", "i8"), ("samples", "i8")])
 _PROGRESS = np.dtype(
@@ -40,7 +41,7 @@ class TrainedDetector:
 
     def __init__(self, model: Model, settings: Settings, history_steps: int, retrain_every: int) -> None:
         self.model = model
-        self._step = settings.step
+        self._step, self._adapt_after = settings.step, settings.adapt_after
         self._calibration = Calibration(settings)
         self._history_steps = history_steps
         self._retrain_every = retrain_every
@@ -49,11 +50,13 @@ class TrainedDetector:
     @property
     def layout(self) -> Layout:
         own = {"history": history_record(self._history_steps), "progress": _PROGRESS, "last_run": _LAST_RUN}
-        return {**own, **self.model.layout, **self._calibration.layout}
+        return {**own, "shifts": SHIFTS, **self.model.layout, **self._calibration.layout}
 
-    def run(self, state: State, block: Block) -> Scores:
-        record(state["history"], block, self._step)
-        expected, ready = self.model.predict(state, block), self.model.ready(state)
+    def run(self, state: State, block: Block, frozen: Flags | bool = False) -> Scores:
+        """`frozen` marks incidents whose values are trusted all the same. They too are kept out of training."""
+        level, shift = without_shifts(state["shifts"], block, self._adapt_after)
+        record(state["history"], level, self._step, frozen)
+        expected, ready = self.model.predict(state, level) + shift, self.model.ready(state)
         if not ready.all():
             state["progress"]["unscored"] += np.isfinite(block.values).sum(axis=1) * ~ready
         if not ready.any():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.compiled import compiled
-from detectors.contract import Block, Floats, Ints
+from detectors.contract import Block, Flags, Floats, Ints
 
 
 def history_record(steps: int) -> np.dtype[Any]:
@@ -21,9 +21,9 @@ def history_record(steps: int) -> np.dtype[Any]:
     )
 
 
-def record(history: NDArray[Any], block: Block, step: int) -> None:
+def record(history: NDArray[Any], block: Block, step: int, frozen: Flags | bool = False) -> None:
     """Incidents become gaps."""
-    _record(history, block.times // step, block.values, block.trusted)
+    _record(history, block.times // step, block.values, (block.values == block.trusted) & np.logical_not(frozen))
 
 
 def recall(history: NDArray[Any], times: Ints, step: int) -> Floats:
@@ -33,13 +33,13 @@ def recall(history: NDArray[Any], times: Ints, step: int) -> Floats:
 
 
 @compiled
-def _record(rows: NDArray[Any], steps: Ints, values: Floats, trusted: Floats) -> None:
+def _record(rows: NDArray[Any], steps: Ints, values: Floats, normal: Flags) -> None:
     for row in range(len(rows)):
         history = rows[row]
         ring = history.ring
         for column, now in enumerate(steps):
             value = values[row, column]
-            if value != trusted[row, column]:
+            if not normal[row, column]:
                 continue
             if not history.samples:
                 ring[:] = np.nan

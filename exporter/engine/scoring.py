@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from detectors.auto import Auto
-from detectors.contract import Arrays, Block, Layout, Scores, State
+from detectors.contract import Arrays, Block, Flags, Kind, Layout, Scores, State
 from detectors.table import Table, prefixed
 from exporter.config.detectors import TrainedConfig
 from exporter.config.signals import SignalConfig
@@ -43,7 +43,7 @@ class Scoring:
         scores = {"auto": self.auto.run(table.state("auto/"), block)}
         block = replace(block, trusted=scores["auto"].trusted)
         for name, trainer in self._trainers.items():
-            scores[name] = self._run_trained(trainer, table.state(f"{name}/"), block)
+            scores[name] = self._run_trained(trainer, table.state(f"{name}/"), block, scores["auto"].kind == Kind.FLAT)
         return scores
 
     def export(self) -> Arrays:
@@ -59,24 +59,21 @@ class Scoring:
         for name, trainer in self._trainers.items():
             trainer.restore(_under(f"{name}/", saved), _under(f"{name}/shared/", saved))
 
-    def _run_trained(self, trainer: Trainer, state: State, block: Block) -> Scores:
+    def _run_trained(self, trainer: Trainer, state: State, block: Block, frozen: Flags) -> Scores:
         """The block is cut wherever a fit may be due, so that its size changes nothing."""
         trainer.collect(state, int(block.times[0]) - self._step)
         parts, start = [], 0
         while start < len(block.times):
             end = max(start, int(np.searchsorted(block.times, max(trainer.review_at, self.live_from)))) + 1
-            part = _columns(block, slice(start, None if trainer.busy else end))
-            parts.append(trainer.detector.run(state, part))
+            steps = slice(start, None if trainer.busy else end)
+            part = Block(*(np.ascontiguousarray(array[..., steps]) for array in vars(block).values()))
+            parts.append(trainer.detector.run(state, part, frozen[:, steps]))
             if part.times[-1] >= self.live_from:
                 trainer.review(state, int(part.times[-1]))
             start += len(part.times)
         if len(parts) == 1:
             return parts[0]
         return Scores(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(Scores)))
-
-
-def _columns(block: Block, steps: slice) -> Block:
-    return Block(*(np.ascontiguousarray(array[..., steps]) for array in vars(block).values()))
 
 
 def _under(prefix: str, arrays: State) -> State:

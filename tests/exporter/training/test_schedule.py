@@ -149,14 +149,16 @@ def test_failed_runs_are_tried_again_ever_more_slowly():
 
 def test_excluded_periods_and_incidents_are_not_trained_on():
     values = noise(500)
-    values[400:420] += 50
+    values[300:320] += 50
+    values[440:480] = values[439]
     period = {key: datetime.fromtimestamp(MONDAY + 60 * step, UTC) for key, step in [("start", 200), ("end", 209)]}
     pipeline = pipeline_of(detectors=[QUICK["sarimax"]], exclude=[period])
     feed(pipeline, frame := part(values, 0, 500))
     (kept,) = recall(pipeline.export()["sarimax/history"], frame.times, 60)
     assert np.isnan(kept[200:210]).all()
-    assert np.isnan(kept[400:420]).all()
-    assert np.isfinite(kept).sum() > 450
+    assert np.isnan(kept[300:320]).all()
+    assert np.isnan(kept[460:480]).all()
+    assert np.isfinite(kept).sum() > 420
 
 
 @each
@@ -168,9 +170,9 @@ def test_an_outage_is_not_followed_and_its_recovery_is_not_flagged(name):
 
 
 @each
-def test_a_shift_that_has_become_normal_is_followed_at_once(name):
+def test_a_shift_that_has_become_normal_is_followed_at_once_and_so_is_its_end(name):
     values = noise(1200)
-    values[700:] += 200
+    values[700:1000] += 200
     scores = scores_of(pipeline_of(detectors=[QUICK[name]], adapt_after="2h"), [part(values, 0, 1200)], A, name)
     assert scores[700:815].min() > 1 > np.nanmax(scores[830:])
 
