@@ -17,7 +17,7 @@ from exporter.engine.scoring import Scoring
 from exporter.engine.training import Training
 from exporter.series import Frame, pack_keys, unpack_keys
 
-_CELLS_A_BLOCK = 250_000
+_CELLS_A_BLOCK = 100_000
 _FEWEST_STEPS_A_BLOCK = 8  # every block pulls each series' state through the processor's cache again
 
 

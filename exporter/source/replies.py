@@ -12,12 +12,13 @@ from detectors.contract import Floats, Ints
 from exporter.series import Frame, key_of, labels_of
 from exporter.source.failures import SourceError
 
-_BATCH_BYTES = 1 << 19
+_BATCH_BYTES = 1 << 18
 _MAX_UNDIVIDED_BYTES = 64 << 20
 # A quote inside a JSON string is escaped, so neither pattern can match within a label.
 _FIRST_SERIES = re.compile(rb'"result"\s*:\s*\[')
 _BETWEEN_SERIES = re.compile(rb'\]\s*\}\s*(,)\s*\{\s*"metric"\s*:')
 _NO_SAMPLES = msgspec.Raw(b"[]")
+_SHORTEST_SAMPLES = len('[[0,"0"]]')
 
 
 class _Series(msgspec.Struct, gc=False):
@@ -72,7 +73,7 @@ def decode_samples(chunks: Iterable[bytes]) -> Iterator[Samples]:
     """Whether the reply was whole is known only at its end: use nothing until this has finished without an error."""
     try:
         for batch in _batches(chunks):
-            floats = [series for series in batch if series.values is not _NO_SAMPLES]
+            floats = [series for series in batch if len(series.values) >= _SHORTEST_SAMPLES]
             histograms = sum(series.histograms is not _NO_SAMPLES for series in batch)
             yield Samples([bytes(series.metric) for series in floats], *_numbers(floats), histograms)
     except (ValueError, RecursionError) as error:
@@ -107,9 +108,9 @@ def _batches(chunks: Iterable[bytes]) -> Iterator[list[_Series]]:
 
 def _numbers(batch: list[_Series]) -> tuple[Ints, Floats, Floats]:
     """One parse for the whole batch: the brackets go, and a sample at time -inf marks where each series starts."""
-    marker = b'"-inf",0'
-    text = (marker + b",").join([b"", *(b"%b," % series.values for series in batch)]).translate(None, b"[] \t\r\n")
-    flat = _decode_numbers(b"[" + text.replace(b",,", b",").replace(b'"+Inf', b'"Inf').rstrip(b",") + b"]")
+    # Without its plus sign, +Inf is a number that the decoder knows.
+    text = b',"-inf",0,'.join([b"", *(series.values for series in batch)]).translate(None, b"[]+")
+    flat = _decode_numbers(b"[%b]" % memoryview(text)[1:])
     times, values = np.fromiter(flat, np.float64, len(flat)).reshape(-1, 2).T
     is_sample = times != -np.inf
     series = np.cumsum(~is_sample) - 1

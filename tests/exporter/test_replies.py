@@ -45,6 +45,7 @@ def tiny_batches():
 @given(SERIES, st.sampled_from([None, 2]), st.integers(1, 400))
 def test_every_sample_lands_in_its_cell_however_the_reply_arrives(series, indent, chunk):
     frame = read(reply(series, indent), chunk).frame
+    series = [(labels, samples) for labels, samples in series if samples]
     assert frame.keys == [key_of(labels) for labels, _ in series]
     assert frame.present.tolist() == [[time in samples for time in TIMES] for _, samples in series]
     finite = [
