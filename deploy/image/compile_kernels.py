@@ -1,6 +1,7 @@
 """Runs the detectors over made-up series, so that numba's cache holds their kernels."""
 
 from importlib.util import find_spec
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
 from exporter.series import Frame, key_of
 
-_SERIES, _STEPS = 8, 2500
+_SERIES, _STEPS, _LIVE_STEPS = 8, 2500, 10
 
 
 def main() -> None:
@@ -25,10 +26,13 @@ def main() -> None:
 
     steps = np.arange(_STEPS)
     values = 50 + 10 * np.sin(steps / 20) + np.random.default_rng(0).normal(size=(_SERIES, _STEPS))
-    values[0, -10:] *= 10  # some kernels run only in an incident
+    values[0, -2 * _LIVE_STEPS :] *= 10  # some kernels run only in an incident
     keys = [key_of({"instance": str(row)}) for row in range(_SERIES)]
-    for outcome in pipeline.advance(Frame(keys, (steps + 30_000_000) * signal.step, values, np.isfinite(values))):
-        group.advance({signal.name: outcome})
+    # A block of history and a live step differ in their arrays' layout, and numba compiles for each.
+    for start, end in pairwise([0, *range(_STEPS - _LIVE_STEPS, _STEPS + 1)]):
+        times, block = (steps[start:end] + 30_000_000) * signal.step, values[:, start:end]
+        for outcome in pipeline.advance(Frame(keys, times, block, np.isfinite(block))):
+            group.advance({signal.name: outcome})
     snapshot_of(pipeline)
     group.snapshot()
 
