@@ -129,7 +129,11 @@ groups:
       - alert: AnomalyGroupSustained
         expr: |-
           max without (pod_template_hash, controller_revision_hash) (
-            max_over_time(anomaly_group_score[3m]) > 1 and anomaly_group_active)
+            max_over_time(anomaly_group_score[3m]) > 1
+            and anomaly_group_active
+            unless ignoring (kind) (
+              time() - anomaly_group_episode_start_timestamp_seconds
+                < on (group) group_left () max by (group) (anomaly_exporter_group_step_seconds)))
         for: 15m
         keep_firing_for: 10m
         labels:

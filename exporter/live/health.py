@@ -73,8 +73,10 @@ class FleetCollector(Collector):
             for state, count in snapshot.counts.items() if snapshot else ():
                 series.add_metric([job.name, state], count)
         groups = GaugeMetricFamily(f"{PREFIX}groups", "Groups in each state.", labels=["group", "state"])
+        steps = GaugeMetricFamily(f"{PREFIX}group_step_seconds", "The group's step.", labels=["group"])
         for group in fleet.groups:
+            steps.add_metric([group.name], group.step)
             snapshot = group.status().snapshot
             for state, count in snapshot.counts.items() if snapshot else ():
                 groups.add_metric([group.name, state], count)
-        yield from (info, series, groups)
+        yield from (info, series, groups, steps)

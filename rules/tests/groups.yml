@@ -32,6 +32,16 @@ tests:
               dashboard_url: *dashboard
               runbook_url: docs/alerts.md#anomalygroupsustained
 
+  - name: one anomalous step of an hour is not sustained
+    interval: 1m
+    input_series:
+      - {series: 'anomaly_group_score{group="web"}', values: 3x59}
+      - {series: 'anomaly_group_active{group="web"}', values: 1x59}
+      - {series: 'anomaly_group_episode_start_timestamp_seconds{group="web", kind="diverged"}', values: 0x59}
+      - {series: 'anomaly_exporter_group_step_seconds{group="web"}', values: 3600x59}
+    alert_rule_test:
+      - {alertname: AnomalyGroupSustained, eval_time: 55m}
+
   - name: an episode that only stays open is not sustained
     interval: 1m
     input_series:
