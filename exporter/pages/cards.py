@@ -64,16 +64,17 @@ def _plot(episode: OpenEpisode, end: float) -> Plot | None:
 
 
 def _departure(episode: OpenEpisode, unit: str, end: float) -> str:
-    """From the step that was furthest from its prediction."""
+    """From the step that was furthest from its prediction, of those outside the band if there are any."""
     during = (episode.times >= episode.start) & (episode.times <= end)
     errors = np.where(during, abs(episode.values - episode.expected), np.nan)
     if np.isnan(errors).all():
         return "No sample has been scored in the last steps."
-    at = int(np.nanargmax(errors))
+    outside = during & ((episode.values < episode.lower) | (episode.values > episode.upper))
+    at = int(np.nanargmax(np.where(outside, errors, np.nan) if outside.any() else errors))
     lines = [float(line[at]) for line in (episode.values, episode.expected, episode.lower, episode.upper)]
     # A level far from zero needs more digits before its band shows.
     detail = min((gap for gap in (lines[3] - lines[2], float(errors[at])) if gap > 0), default=math.inf) / 10
     value, expected, lower, upper = (figure(n, max(min(detail, abs(n) / 100), abs(n) / 1e12)) for n in lines)
-    band = f" (normal: {lower} to {upper})" if math.isfinite(lines[3] - lines[2]) else ""
+    band = f" (normal: {lower} to {upper})" if outside.any() else ". Each step is in the band, but their run is unusual"
     opening = _OF_SERIES.get(episode.kind.name.lower(), "Was")
     return f"{opening} {f'{value} {unit}'.strip()} where {expected} was expected{band}."

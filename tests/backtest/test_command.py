@@ -87,7 +87,8 @@ def test_a_file_takes_a_signals_settings(tmp_path, file, out):
 
 
 def test_flags_replace_settings(file, out):
-    assert results(out, file, "--sensitivity", "0.001")["episodes.csv"].empty
+    usual, keen = (results(out, file, "--sensitivity", n)["cpu.csv"].dropna().iloc[0] for n in (1, 2))
+    assert keen.upper - keen.lower == pytest.approx((usual.upper - usual.lower) / 2)
     assert set(results(out, file, "--step", "10m")["cpu.csv"].timestamp.diff().dropna()) == {0, 600}
 
 

@@ -45,6 +45,7 @@ def test_the_worst_comes_first_and_names_stay_text(tmp_path, browser, report):
 
 def test_a_higher_sensitivity_is_said_to_raise_the_alert_that_was_missed(browser, report):
     data = fleet("a")[: FAULT + 1]
+    data.iloc[FAULT] = 58
     peak = report(data)["<b>cpu.csv"].score.max()
     assert report(data, "--sensitivity", 0.9 / peak)["episodes.csv"].empty
     assert [rate > 0 for rate in rates_of(browser)] == [False] * 5 + [True] * 2

@@ -75,3 +75,9 @@ def test_the_page_needs_no_heavy_library():
     code = "import sys, exporter.web.status; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "jinja2" in modules and "pandas" not in modules
+
+
+def test_an_episode_inside_its_band_is_explained_as_such():
+    inside = episode({}, 2, Kind.SHIFT_UP)
+    inside.upper[:] = 100
+    assert b"Each step is in the band" in render_status([live("cpu", inside)], "", "", "")
