@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from detectors.contract import Floats
-from detectors.settings import DAY
+from detectors.contract import Floats, Ints
+from detectors.settings import DAY, HOUR
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.groups.pipeline import GroupOutcome, GroupPipeline
@@ -110,9 +110,13 @@ class Result:
         return next((members[0] for members in self.members if members), None)
 
     def alerts(self, step: int) -> int:
-        """One that lasts counts again each hour."""
-        alerts, quiet_until = 0, 0
-        for time in np.flatnonzero(self.score > 1) * step:
-            if time >= quiet_until:
-                alerts, quiet_until = alerts + 1, time + 3600
-        return alerts
+        return count_alerts(np.flatnonzero(self.score > 1) * step)
+
+
+def count_alerts(flagged_times: Ints) -> int:
+    """One that lasts counts again each hour."""
+    alerts, quiet_until = 0, 0
+    for time in flagged_times:
+        if time >= quiet_until:
+            alerts, quiet_until = alerts + 1, time + HOUR
+    return alerts

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.clusters import entropy_of, link, products, standardise
 from detectors.groups.contract import GroupBlock
@@ -65,7 +65,7 @@ def _run(
                 entropy[group, column] = _entropy(windows[:count], threshold)
 
 
-@compiled
+@inlined
 def _entropy(windows: Floats, threshold: float) -> float:
     count, window = windows.shape
     columns, scratch, gappy = np.zeros((window, count)), np.empty((2, window)), np.zeros(count, np.bool_)
@@ -85,7 +85,7 @@ def _entropy(windows: Floats, threshold: float) -> float:
     return entropy_of(clusters, np.empty(count, np.int64))
 
 
-@compiled
+@inlined
 def _overlap_correlation(one: Floats, other: Floats, scratch: Floats) -> float:
     """Over the steps that both have, as in pandas. Leaves those steps, standardised, in `scratch`."""
     count, correlation = 0, 0.0

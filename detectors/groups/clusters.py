@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import inlined
 from detectors.contract import Floats, Ints
 
 
-@compiled
+@inlined
 def standardise(window: Floats) -> bool:
     """Centre and scale in place, so that products of windows are correlations. False if it is constant."""
     origin, total, squares = window[0], 0.0, 0.0
@@ -25,7 +25,7 @@ def standardise(window: Floats) -> bool:
     return squares > 0
 
 
-@compiled
+@inlined
 def products(windows: NDArray[Any], member: int, out: NDArray[Any]) -> None:
     """The product of one member's column with each earlier column. No matrix of pairs is ever held."""
     for other in range(member):
@@ -47,7 +47,7 @@ def products(windows: NDArray[Any], member: int, out: NDArray[Any]) -> None:
             out[other] += own * windows[step, other]
 
 
-@compiled
+@inlined
 def link(clusters: Ints, member: int, correlations: NDArray[Any], threshold: float) -> None:
     """Merge a member's cluster with those of the earlier members that it correlates with, or whose figure is NaN."""
     ours = clusters[member] = member
@@ -59,7 +59,7 @@ def link(clusters: Ints, member: int, correlations: NDArray[Any], threshold: flo
             ours = theirs
 
 
-@compiled
+@inlined
 def entropy_of(clusters: Ints, sizes: Ints) -> float:
     """In bits. Leaves each cluster's size in `sizes`."""
     for cluster in range(len(clusters)):

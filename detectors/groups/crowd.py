@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from detectors.compiled import compiled
 from detectors.contract import Floats
 
-MEMBER = np.dtype([("error", "f8"), ("variance", "f8"), ("score", "f4"), ("count", "i4")])
+MEMBER = np.dtype([("error", "f8"), ("variance", "f8"), ("score", "f4"), ("onset", "f4"), ("count", "i4")])
 HIGHEST_SCORE = 3.0  # so that one wild member does not pass for many
 LARGEST_JOLT = 15.0  # standard deviations
-_RECENT, _MEMORY = 5, 1000  # steps
+_SMOOTHING, _RECENT, _MEMORY = 2.5, 5, 1000  # steps
 
 
 @compiled
@@ -33,6 +33,7 @@ def onsets(members: NDArray[Any], scores: Floats, errors: Floats) -> Floats:
             member.error += jolt / min(member.count, _RECENT)
             if member.count > 4 * _RECENT:
                 size = min(abs(jolt) / (math.sqrt(member.variance) + 1e-300), LARGEST_JOLT)
-                onset[row, column] = math.sqrt(max(rise, 0.0) * size)
+                member.onset += (max(rise, 0.0) * size - member.onset) / _SMOOTHING
+                onset[row, column] = math.sqrt(member.onset)
             member.variance += (min(jolt**2, 1e300) - member.variance) / member.count
     return onset

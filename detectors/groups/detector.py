@@ -7,12 +7,11 @@ import numpy as np
 from detectors.contract import Floats, Ints, Kind, Layout, State
 from detectors.groups import article, crowd, fade, health, peers, structure, verdict
 from detectors.groups.blame import blame
-from detectors.groups.contract import GroupBlock, GroupScores, Seating, Status, Statuses
+from detectors.groups.contract import IDLE, GroupBlock, GroupScores, Seating, Status, Statuses
 from detectors.groups.options import GroupOptions
 from detectors.groups.views import KINDS, VIEWS, pool
 
 _FADING = ("onset", "own", "distance", "regrouped", "bonded")
-_HIGHEST = 100.0  # a member that had never moved can have any score
 
 
 class GroupDetector:
@@ -56,7 +55,7 @@ class GroupDetector:
         if options.method == "article":
             entropy = article.article_entropy(members["article"], groups["article"], shown, judged, options)
 
-        own = np.where(found.settled & ~np.isnan(block.values), np.minimum(block.scores, _HIGHEST), np.nan)
+        own = np.where(found.settled & ~np.isnan(block.values), block.scores * (found.status != IDLE), np.nan)
         evidence = self._evidence(members, block, own=own, distance=distance, regrouped=regrouped, bonded=bonded)
         views = np.stack([pool(evidence[index], *seating, view.together) for index, view in enumerate(VIEWS.values())])
         scores = verdict.score_views(groups["verdict"], views, found, judged, options)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from detectors.compiled import compiled
+from detectors.compiled import inlined
 from detectors.groups.following import ALIKE, LEARNED, clip
 
 DRIFT = np.dtype(
@@ -18,10 +18,10 @@ DRIFT = np.dtype(
 )
 _WHITE = 1 / (2 * ALIKE - 1)  # the variance that smoothing leaves of white noise
 _COUNTED = 10.0  # so that one spike is no drift
-_APART = 4.5
+_APART = 4.0
 
 
-@compiled
+@inlined
 def track(drift: Any, error: float, count: int, window: int) -> float:
     """Smooth the error of a fit that rests on `count` steps, and return how unusual the result is."""
     if count < ALIKE:
@@ -30,7 +30,8 @@ def track(drift: Any, error: float, count: int, window: int) -> float:
     error = clip(error, _COUNTED)
     jump, drift.error = error - drift.error, error
     drift.smoothed += (error - drift.smoothed) / ALIKE
-    usual = max(drift.variance, _WHITE) + ALIKE / count
+    # Errors that hardly change from step to step, as in a random walk, have shown little of how far they go.
+    usual = max(drift.variance, _WHITE) + 2 * ALIKE / (1 + count * min(drift.jump_variance, 2.0))
     distance = abs(drift.smoothed) / math.sqrt(usual)
     drift.apart = drift.apart + 1 if distance > (_APART / 2 if drift.apart else _APART) else 0
 
@@ -47,13 +48,13 @@ def track(drift: Any, error: float, count: int, window: int) -> float:
     return float(distance)
 
 
-@compiled
+@inlined
 def is_learning(drift: Any) -> bool:
     """Brief excursions are part of what is normal. One that lasts is not."""
     return bool(drift.apart <= ALIKE)
 
 
-@compiled
+@inlined
 def unrest_of(drift: Any, window: int) -> float:
     """How unlike itself the member has been of late: in one step, in its level, and in its roughness."""
     level = drift.recent_error**2 * window / (2 * ALIKE * max(drift.variance, _WHITE))

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from detectors.compiled import compiled
 from detectors.contract import Floats
 
-
 STARTING = np.dtype(np.int32)  # steps since the member last had no value
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from detectors.compiled import compiled
+from detectors.compiled import inlined
 
 _MOMENTS = ("mean", "mean_level", "covariance", "level_variance", "variance")
 FIT = np.dtype(
@@ -17,18 +17,18 @@ FIT = np.dtype(
         ("count", "i8"),
     ]
 )
-FEWEST_STEPS, _MEMORY = 60, 1000
+FEWEST_STEPS, _MEMORY = 60, 2000
 ALIKE = 8  # steps that are taken to be one observation, since neighbouring errors are correlated
-LEARNED = 4.0  # standard deviations: the most that one step can teach
+LEARNED = 3.0  # standard deviations: the most that one step can teach
 _TINY = 1e-300
 
 
-@compiled
+@inlined
 def clip(number: float, limit: float) -> float:
     return min(max(number, -limit), limit)
 
 
-@compiled
+@inlined
 def predict(fit: Any, value: float, level: float) -> tuple[float, float]:
     """The value's error, and the standard deviation of such errors."""
     change, fit.value = abs(value - fit.value) if fit.count else 0.0, value
@@ -40,7 +40,7 @@ def predict(fit: Any, value: float, level: float) -> tuple[float, float]:
     return value - expected, max(math.sqrt(fit.variance * _leverage(fit, level)), rounding)
 
 
-@compiled
+@inlined
 def _leverage(fit: Any, level: float) -> float:
     """The gain is only so well known, so errors are larger far from the levels that have been seen."""
     if fit.count < ALIKE:
@@ -48,7 +48,7 @@ def _leverage(fit: Any, level: float) -> float:
     return float(1 + ALIKE * (level - fit.mean_level) ** 2 / (fit.count * fit.level_variance + fit.variance + _TINY))
 
 
-@compiled
+@inlined
 def learn(fit: Any, error: float, deviation: float, level: float, reach: float) -> None:
     """From the value last predicted. `reach` is how far from the shared level a peer still counts in full."""
     value = fit.value

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from detectors.compiled import compiled
+from detectors.compiled import inlined
 
 PATIENCE = 8  # steps: the shortest pause that can be a fault
 HABIT = np.dtype(
@@ -23,7 +23,7 @@ _STREAKS = 100  # steps added for a member that nearly always pauses: real pause
 _SLACK = 3
 
 
-@compiled
+@inlined
 def observe(habit: Any, paused: bool, fading: float) -> None:
     if habit.run < PATIENCE:  # so that one long pause does not pass for a habit
         habit.count = min(habit.count + 1, _MEMORY)
@@ -36,18 +36,18 @@ def observe(habit: Any, paused: bool, fading: float) -> None:
         habit.run = 0
 
 
-@compiled
+@inlined
 def is_known(habit: Any) -> bool:
     return bool(habit.count - min(habit.run, PATIENCE) >= _FEWEST_STEPS)
 
 
-@compiled
+@inlined
 def overdue(habit: Any) -> float:
     """Steps since the current pause became too long, counting from 1; otherwise 0."""
     if habit.run < PATIENCE or not is_known(habit):
         return 0.0
     share = (habit.share * habit.count - PATIENCE + 1) / (habit.count - PATIENCE + 2)
-    if share > 0.5:  # it does not normally vary, or report
+    if share > 0.5 and habit.longest >= PATIENCE - 1:  # it does not normally vary, or report
         return 0.0
     by_chance = math.log(_CHANCE) / math.log(max(share, _CHANCE)) + _STREAKS * share
     # The longest pause may have been an incident. Twice is a habit.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, GroupBlock, Statuses
 from detectors.groups.habits import HABIT, PATIENCE, is_known, observe, overdue
@@ -43,7 +43,7 @@ _ROUNDING = 1e-12
 class Health(NamedTuple):
     status: Statuses
     fault: Floats  # for each member: above 1 while it is reported as flat or missing, otherwise 0
-    settled: Flags  # for each member: it varies, and joined long enough ago to have a normal of its own
+    settled: Flags  # for each member: it joined long enough ago to have a normal of its own
     news: Flags  # for each group: some value has changed
     size: Ints  # for each group: its members, or 0 at a step at which none reports
     late: Ints  # for each group: members that usually report, but have not at this step
@@ -116,13 +116,13 @@ def _check(
                             last - first > 1 and 0 < ours.stalled * rules.step <= _LOOKBACK
                         )
                         status[row, column], fault[row, column] = _describe(member, stopped, rules)
-                        settled[row, column] = time - member.joined >= rules.adapt_after and status[row, column] != IDLE
+                        settled[row, column] = time - member.joined >= rules.adapt_after
                         size[group, column] += 1
                         late[group, column] += _is_late(member, 1)
                         missing[group, column] += status[row, column] == MISSING
 
 
-@compiled
+@inlined
 def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) -> None:
     if np.isnan(value):
         if member.belongs or member.gaps.run:
@@ -144,18 +144,18 @@ def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) ->
         member.resting, member.rests = value, True
 
 
-@compiled
+@inlined
 def _is_late(member: Any, steps: int) -> bool:
     return bool(member.gaps.run >= steps and member.gaps.second_longest < PATIENCE)
 
 
-@compiled
+@inlined
 def _expire_spare(peers: Any, time: int) -> None:
     if time - peers.grown > DAY if peers.spare > 0 else time - peers.shrunk > _ROLLOUT:
         peers.spare = 0
 
 
-@compiled
+@inlined
 def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: int, rules: _Rules) -> None:
     """A member has left on purpose if one joined to take its place, or if it left in company."""
     late = overdue(member.gaps)
@@ -176,7 +176,7 @@ def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: 
             member.belongs = member.missing = reported and late > 0
 
 
-@compiled
+@inlined
 def _describe(member: Any, stopped: bool, rules: _Rules) -> tuple[int, float]:
     """The member's status, and its score as a fault."""
     late = overdue(member.gaps if member.missing else member.repeats)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.contract import AWAY, FLAT, LIVE, Seating, Statuses
 from detectors.groups.drift import DRIFT, is_learning, track, unrest_of
@@ -85,13 +85,13 @@ def _compare(
                         learn(fit, errors[index], deviation, level, reach)
 
 
-@compiled
+@inlined
 def _loosen(member: Any, kept: float) -> None:
     member.fit.count = max(int(kept * member.fit.count), min(member.fit.count, FEWEST_STEPS))
     member.drift.smoothed *= kept
 
 
-@compiled
+@inlined
 def _trimmed_mean(numbers: Floats) -> tuple[float, float]:
     """The mean, with outliers drawn in to the returned distance from the median."""
     middle = float(np.median(numbers))
@@ -101,7 +101,7 @@ def _trimmed_mean(numbers: Floats) -> tuple[float, float]:
     return middle + total / len(numbers), reach
 
 
-@compiled
+@inlined
 def _scatter(errors: Floats) -> float:
     """How much further off than usual the peers are, beyond chance. If all are, none stands out."""
     if len(errors) < 4:

@@ -1,47 +1,46 @@
+"""How far each view of a group goes on normal days: a high quantile of its maxima over half-days.
+
+No distribution is assumed. The stretches begin short and double, so that there is a figure from the start.
+"""
+
+from typing import Any
+
 import numpy as np
 
-from detectors.compiled import compiled
+from detectors.compiled import inlined
+from detectors.contract import Floats
+from detectors.settings import HOUR
 
-B = 24
+_STRETCHES = 24
+_LONGEST, _FEWEST_STEPS = 12 * HOUR, 32
 
 
-def peaks_record(v):
+def reach_record(views: int) -> np.dtype[Any]:
     return np.dtype(
         [
-            ("past", "f4", (v, B)),
-            ("open", "f4", (v,)),
-            ("reach", "f4", (v,)),
-            ("blocks", "i4"),
-            ("filled", "i4"),
-            ("length", "i4"),
+            ("open", "f4", (views,)),  # the maxima of the current stretch, for callers to raise
+            ("past", "f4", (views, _STRETCHES)),  # the oldest first
+            ("reach", "f4", (views,)),
+            *((name, "i4") for name in ("count", "filled", "doublings")),
         ]
     )
 
 
-@compiled
-def close_step(p, step, ranks):
-    p.filled += 1
-    p.length = max(p.length, 2)
-    if p.filled < p.length:
+@inlined
+def close_step(maxima: Any, step: int, ranks: Floats) -> None:
+    """`ranks` is the share of stretches that go beyond each view's reach."""
+    longest, length = max(_LONGEST // step, _FEWEST_STEPS), 2 << maxima.doublings
+    maxima.filled += 1
+    if maxima.filled < min(length, longest):
         return
-    full = max(12 * 3600 // step, 16)
-    n = p.blocks
-    merge = n == B and p.length < full
-    for v in range(len(p.open)):
-        past = p.past[v]
-        if merge:
-            for i in range(B // 2):
-                past[i] = max(past[2 * i], past[2 * i + 1])
-        c = B // 2 + 1 if merge else min(n + 1, B)
-        for i in range(c - 1, 0, -1):
-            past[i] = past[i - 1]
-        past[0] = p.open[v]
-        p.open[v] = 0
-        s = np.sort(past[:c])
-        at = (1 - ranks[v]) * (c - 1)
-        k = int(at)
-        p.reach[v] = s[k] + (at - k) * (s[min(k + 1, c - 1)] - s[k])
-    p.blocks = c
-    p.filled = 0
-    if merge:
-        p.length = min(2 * p.length, full)
+    merge = maxima.count == _STRETCHES and length < longest
+    kept = _STRETCHES // 2 if merge else min(maxima.count, _STRETCHES - 1)
+    for view in range(len(ranks)):
+        past = maxima.past[view]
+        for index in range(kept):
+            past[index] = max(past[2 * index], past[2 * index + 1]) if merge else past[index + maxima.count - kept]
+        past[kept], maxima.open[view] = maxima.open[view], 0
+        ordered, place = np.sort(past[: kept + 1]), (1 - ranks[view]) * kept
+        lower = ordered[int(place)]
+        maxima.reach[view] = lower + place % 1 * (ordered[min(int(place) + 1, kept)] - lower)
+    maxima.count, maxima.filled, maxima.doublings = kept + 1, 0, maxima.doublings + merge

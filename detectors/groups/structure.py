@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.clusters import entropy_of, link, products, standardise
 from detectors.groups.contract import FLAT, IDLE, LIVE, GroupBlock, Statuses
@@ -103,7 +103,7 @@ def _run(
                     regrouped[row, column], bonded[row, column] = members[row].regrouped, members[row].bonded
 
 
-@compiled
+@inlined
 def _push(member: Any, value: float, position: int, window: int) -> None:
     move = 0.0
     if np.isnan(value) and not member.steps:
@@ -119,7 +119,7 @@ def _push(member: Any, value: float, position: int, window: int) -> None:
     member.steps = min(member.steps + 1, window + 1)
 
 
-@compiled
+@inlined
 def _look(members: NDArray[Any], rows: Ints, window: int, threshold: float, stride: int) -> float:
     """The entropy of these members. Each is left with how its links differ from its usual ones."""
     count = len(rows)
@@ -151,7 +151,7 @@ def _look(members: NDArray[Any], rows: Ints, window: int, threshold: float, stri
     return entropy
 
 
-@compiled
+@inlined
 def _columns(members: NDArray[Any], rows: Ints, window: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Split each window into what the whole group shares and a rest of length 1.
 
@@ -184,7 +184,7 @@ def _columns(members: NDArray[Any], rows: Ints, window: int) -> tuple[NDArray[np
     return columns, shared
 
 
-@compiled
+@inlined
 def _note_largest(correlations: NDArray[np.float32], member: int, largest: NDArray[np.float32]) -> float:
     """Raise both members' entries to the strength of each pair. Returns this member's."""
     # As integers, the magnitudes of floats keep their order, and the compiler can take their maximum in parallel.

@@ -1,42 +1,41 @@
-"""Scores each view against what the group's normal days reach."""
+"""Scores each view against what the group's normal days reach, except while the group is changing its size."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
-from detectors.groups.reach import close_step, peaks_record
-from detectors.groups.views import FLOORS, MARGINS, OWN, RANKS, TOGETHER, UPSET_BY_SCALING, VIEWS
+from detectors.groups.reach import close_step, reach_record
+from detectors.groups.views import FLOORS, MARGINS, OWN, RANKS, TOGETHER, UPSETS, VIEWS, Upset
 from detectors.settings import DAY
 
 _VIEWS = len(VIEWS)
 GROUP = np.dtype(
     [
-        ("peaks", peaks_record(_VIEWS)),
+        ("maxima", reach_record(_VIEWS)),
         ("seen", "i8", (_VIEWS,)),  # steps for which each view has had a figure
+        ("upset_until", "i8", (len(Upset),)),
         ("late", "f8"),  # members, on average
-        *((name, "i8") for name in ("steps", "size", "unsettled", "calm")),
+        *((name, "i8") for name in ("steps", "size", "settled_size")),
     ],
     align=True,
 )
-_LEARNING = 120  # steps
-_FEWEST_SEEN = 40
+_LEARNING, _FEWEST_SEEN = 120, 40  # steps, for the group and for each view
 _YOUTH = 100  # steps: a reach that rests on so few is doubled
-_RESIZED = 0.02  # of the members: their load is then on the others
-_USUALLY_LATE, _MEMORY = 3, 1000
-_CALM = 0.7
+_NEARLY = 0.85  # a crowd counts only if some member in it has at least this score
+_RESIZED = 0.02  # of the members: their load is then felt by the others
+_USUALLY_LATE, _LATE_MEMORY = 3, 1000
 
 
 def score_views(groups: NDArray[Any], views: Floats, health: Health, judged: Flags, options: GroupOptions) -> Floats:
     """A score for each view, group and step. NaN while learning."""
-    scores, settings = np.full_like(views, np.nan), options.settings
-    settling = options.window, options.adapt_steps
-    _score(groups, views, health, judged, settings.step, *settling, scores)
-    return settings.sensitivity * scores
+    scores = np.full_like(views, np.nan)
+    _score(groups, views, health, judged, options.settings.step, options.window, options.adapt_steps, scores)
+    return options.settings.sensitivity * scores
 
 
 @compiled
@@ -46,7 +45,7 @@ def _score(
     health: Health,
     judged: Flags,
     step: int,
-    calm_steps: int,
+    window: int,
     adapt_steps: int,
     scores: Floats,
 ) -> None:
@@ -56,31 +55,45 @@ def _score(
             if not judged[index, column]:
                 continue
             group.steps += 1
-            size = health.size[index, column] - health.missing[index, column]
-            if abs(size - group.size) >= _RESIZED * group.size:
-                group.unsettled, group.calm, group.size = (adapt_steps + calm_steps) * (group.size > 0), 0, size
-            # Members that are late may turn out to have been removed.
-            leaving = health.late[index, column] >= _RESIZED * size + _USUALLY_LATE * group.late
-            group.late += (min(health.late[index, column], 1 + 2 * group.late) - group.late) / _MEMORY
-            group.calm += 1
+            _note_size(group, health.size[index, column] - health.missing[index, column], window, adapt_steps)
+            waiting = _may_be_shrinking(group, health.late[index, column]) or not health.news[index, column]
             for view in range(_VIEWS):
                 figure, score = views[view, index, column], 0.0
-                if health.news[index, column] and not np.isnan(figure):
-                    limit = max(
-                        MARGINS[view] * group.peaks.reach[view] * (1 + _YOUTH / (group.seen[view] + 1)), FLOORS[view]
-                    )
-                    score = figure / limit if group.seen[view] >= _FEWEST_SEEN else 0.0
-                    if TOGETHER[view]:  # a crowd is anomalous only if somebody in it is
-                        score = min(score, views[OWN, index, column])
-                    if leaving or (group.unsettled and UPSET_BY_SCALING[view]):
-                        group.calm *= score < _CALM
-                        score = 0.0
-                    else:
-                        group.seen[view] += 1
-                        # An incident must not blind the group to the next, but a first day's habits must be learned.
-                        taught = min(figure, limit) if group.seen[view] * step > DAY else figure
-                        group.peaks.open[view] = max(group.peaks.open[view], taught)
+                if not (waiting or np.isnan(figure) or group.steps < group.upset_until[UPSETS[view]]):
+                    score = _calibrate(group, view, figure, step)
+                    if TOGETHER[view]:
+                        score = min(score, views[OWN, index, column] / _NEARLY)
                 if group.steps >= _LEARNING:
                     scores[view, index, column] = score
-            group.unsettled = max(group.unsettled - 1, 0) if group.calm < calm_steps else 0
-            close_step(group.peaks, step, RANKS)
+            close_step(group.maxima, step, RANKS)
+
+
+@inlined
+def _note_size(group: Any, size: int, window: int, adapt_steps: int) -> None:
+    if not group.size:
+        group.size = size
+    if abs(size - group.size) >= _RESIZED * group.size:
+        if group.steps >= group.upset_until[Upset.LEVELS.value]:
+            group.settled_size = group.size
+        as_before = abs(size - group.settled_size) < _RESIZED * size
+        group.upset_until[Upset.LINKS.value] = group.steps + 2 * window
+        group.upset_until[Upset.LEVELS.value] = group.steps + 2 * window + (0 if as_before else adapt_steps)
+        group.size = size
+
+
+@inlined
+def _may_be_shrinking(group: Any, late: int) -> bool:
+    """More members are late than failed scrapes explain."""
+    unusual = late >= _RESIZED * group.size + _USUALLY_LATE * group.late
+    group.late += (min(late, 1 + 2 * group.late) - group.late) / _LATE_MEMORY
+    return bool(unusual)
+
+
+@inlined
+def _calibrate(group: Any, view: int, figure: float, step: int) -> float:
+    group.seen[view] += 1
+    seen = group.seen[view]
+    limit = max(MARGINS[view] * group.maxima.reach[view] * (1 + _YOUTH / seen), FLOORS[view])
+    # An incident must not blind the group to the next, but the habits of its first day must be learned in full.
+    group.maxima.open[view] = max(group.maxima.open[view], min(figure, limit) if seen * step > DAY else figure)
+    return float(figure / limit) if seen >= _FEWEST_SEEN else 0.0

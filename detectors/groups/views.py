@@ -1,6 +1,7 @@
 """The ways in which a group can be unusual. Each pools one kind of evidence about its members."""
 
 import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,18 @@ from detectors.compiled import compiled
 from detectors.contract import Floats, Ints, Kind
 
 
+class Upset(IntEnum):
+    """What a view rests on that changes with the size of the group, and so for how long it is then ignored."""
+
+    NOTHING = 0
+    LINKS = 1  # until the change has left the window
+    LEVELS = 2  # until each member's new load has become its normal
+
+
 class View(NamedTuple):
     kind: Kind
     together: bool  # it is the root mean square of the members' evidence, not the largest
-    upset_by_scaling: bool
+    upset: Upset
     rank: float  # the share of normal half-days that go beyond its reach
     margin: float  # times its reach is a score of 1
     floor: float  # and no less than this is, in the units of the evidence
@@ -20,16 +29,16 @@ class View(NamedTuple):
 
 # Only the first view is sharp. The others stay up for hours, so they must go beyond nearly all that the group has done.
 VIEWS = {
-    "onset": View(Kind.WIDESPREAD, True, True, rank=0.2, margin=1.15, floor=0.3),
-    "crowd": View(Kind.WIDESPREAD, True, True, rank=0.05, margin=1.5, floor=0.4),
-    "own": View(Kind.DIVERGED, False, True, rank=0.05, margin=1.5, floor=1.5),
-    "distance": View(Kind.DIVERGED, False, False, rank=0.05, margin=1.35, floor=5.5),
-    "regrouped": View(Kind.CORRELATION, False, True, rank=0.05, margin=1.35, floor=1.0),
-    "bonded": View(Kind.CORRELATION, False, True, rank=0.05, margin=1.25, floor=0.75),
+    "onset": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.3, margin=1.2, floor=0.8),
+    "crowd": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.05, margin=1.5, floor=0.4),
+    "own": View(Kind.DIVERGED, False, Upset.LEVELS, rank=0.05, margin=1.5, floor=1.5),
+    "distance": View(Kind.DIVERGED, False, Upset.NOTHING, rank=0.05, margin=1.35, floor=5.5),
+    "regrouped": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.35, floor=1.0),
+    "bonded": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.4, floor=0.75),
 }
 OWN = list(VIEWS).index("own")
 # Each field of View, for all views.
-KINDS, TOGETHER, UPSET_BY_SCALING, RANKS, MARGINS, FLOORS = map(np.array, zip(*VIEWS.values(), strict=True))
+KINDS, TOGETHER, UPSETS, RANKS, MARGINS, FLOORS = map(np.array, zip(*VIEWS.values(), strict=True))
 
 
 @compiled
