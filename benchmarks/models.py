@@ -56,7 +56,7 @@ def train_and_step(name: str, series: int, plain_step: float | None) -> list[Row
     for start in range(0, 4032, 96):
         detector.run(state, past := block_of(values[:, start : start + 96], start))
     started, now = time.process_time(), int(past.times[-1])
-    while run := detector.prepare(state, now, clock_of):
+    while run := detector.prepare(state, now, clock_of, {}):
         detector.install(state, run(), now, clock_of)
     training = time.process_time() - started
 

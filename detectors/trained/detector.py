@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -64,8 +64,11 @@ class TrainedDetector:
             return Scores(expected, lower, upper, score, np.zeros(expected.shape, np.int8), block.values)
         return self._calibration.run(state, block, expected)
 
-    def prepare(self, state: State, now: int, clock: Clock) -> Callable[[], Result] | None:
-        """The training run that is due after the step `now`, if any. Only the newest one may be installed."""
+    def prepare(self, state: State, now: int, clock: Clock, head_start: State) -> Callable[[], Result] | None:
+        """The training run that is due after the step `now`, if any. Only the newest one may be installed.
+
+        A first calibration builds on the arrays in `head_start`: the history is too short to show what weeks reach.
+        """
         history, uncalibrated = state["history"], self._uncalibrated(state)
         usable = history["samples"] >= self.model.fewest_samples
         usable &= history["newest"] > now // self._step - self._history_steps
@@ -84,7 +87,9 @@ class TrainedDetector:
         state["progress"]["ticket"] = 0
         state["progress"]["ticket"][rows] = 1 + np.arange(len(rows))
         times = now - self._step * np.arange(self._history_steps)[::-1]
-        return partial(deepcopy(self)._train, _take(state, rows), times, clock(times), bool(refit))
+        taken = _take(state, rows)
+        _clear(taken, list(self._calibration.layout))
+        return partial(deepcopy(self)._train, taken | _take(head_start, rows), times, clock(times), bool(refit))
 
     def install(self, state: State, result: Result, now: int, clock: Clock) -> None:
         rows = np.flatnonzero(state["progress"]["ticket"])
@@ -142,10 +147,12 @@ class TrainedDetector:
         size = max(1, _CELLS_A_REPLAY // len(times))
         for rows in (needed[start : start + size] for start in range(0, len(needed), size)):
             part, past = _take(state, rows), self._recall(history[rows], times, clock)
-            _clear(part, [*self._calibration.layout, *(self.model.layout if self.model.shared else [])])
+            if self.model.shared:
+                _clear(part, list(self.model.layout))
             expected = self.model.predict(part, past)
             if self._uncalibrated(part).any():
-                self._calibration.run(part, past, expected)
+                shift = part["shifts"]["total"][:, None]
+                self._calibration.run(part, replace(past, values=past.values + shift), expected + shift)
             for name in part:
                 state[name][rows] = part[name]
         return Result(now, fit, self.export(), state)

@@ -1,12 +1,13 @@
 """A signal's detectors, run together over one table."""
 
+import math
 from collections import deque
 from dataclasses import fields, replace
 
 import numpy as np
 
 from detectors.auto import Auto
-from detectors.contract import Arrays, Block, Flags, Kind, Layout, Scores, State
+from detectors.contract import Arrays, Block, Kind, Layout, Scores, State
 from detectors.table import Table, prefixed
 from exporter.config.detectors import TrainedConfig
 from exporter.config.signals import SignalConfig
@@ -40,11 +41,17 @@ class Scoring:
         return layout
 
     def run(self, table: Table, block: Block) -> dict[str, Scores]:
-        scores = {"auto": self.auto.run(table.state("auto/"), block)}
-        block = replace(block, trusted=scores["auto"].trusted)
+        """The block is cut wherever a fit may be due, so that its size changes nothing."""
         for name, trainer in self._trainers.items():
-            scores[name] = self._run_trained(trainer, table.state(f"{name}/"), block, scores["auto"].kind == Kind.FLAT)
-        return scores
+            trainer.collect(table.state(f"{name}/"), int(block.times[0]) - self._step)
+        parts, start = [], 0
+        while start < len(block.times):
+            due = min((trainer.review_at for trainer in self._trainers.values() if not trainer.busy), default=math.inf)
+            end = max(start, int(np.searchsorted(block.times, max(due, self.live_from)))) + 1
+            part = Block(*(np.ascontiguousarray(array[..., start:end]) for array in vars(block).values()))
+            parts.append(self._run_part(table, part))
+            start = end
+        return parts[0] if len(parts) == 1 else {name: _joined([part[name] for part in parts]) for name in parts[0]}
 
     def export(self) -> Arrays:
         """What is learned for the signal as a whole, and so is not in the table."""
@@ -59,21 +66,20 @@ class Scoring:
         for name, trainer in self._trainers.items():
             trainer.restore(_under(f"{name}/", saved), _under(f"{name}/shared/", saved))
 
-    def _run_trained(self, trainer: Trainer, state: State, block: Block, frozen: Flags) -> Scores:
-        """The block is cut wherever a fit may be due, so that its size changes nothing."""
-        trainer.collect(state, int(block.times[0]) - self._step)
-        parts, start = [], 0
-        while start < len(block.times):
-            end = max(start, int(np.searchsorted(block.times, max(trainer.review_at, self.live_from)))) + 1
-            steps = slice(start, None if trainer.busy else end)
-            part = Block(*(np.ascontiguousarray(array[..., steps]) for array in vars(block).values()))
-            parts.append(trainer.detector.run(state, part, frozen[:, steps]))
-            if part.times[-1] >= self.live_from:
-                trainer.review(state, int(part.times[-1]))
-            start += len(part.times)
-        if len(parts) == 1:
-            return parts[0]
-        return Scores(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(Scores)))
+    def _run_part(self, table: Table, block: Block) -> dict[str, Scores]:
+        auto_state, now = table.state("auto/"), int(block.times[-1])
+        auto = self.auto.run(auto_state, block)
+        scores = {"auto": auto}
+        for name, trainer in self._trainers.items():
+            state = table.state(f"{name}/")
+            scores[name] = trainer.detector.run(state, replace(block, trusted=auto.trusted), auto.kind == Kind.FLAT)
+            if now >= self.live_from:
+                trainer.review(state, now, head_start={"judge": auto_state["judge"]})
+        return scores
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    return Scores(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(Scores)))
 
 
 def _under(prefix: str, arrays: State) -> State:

@@ -48,10 +48,10 @@ class Trainer:
         else:
             self._install(state, now, *finished.result())
 
-    def review(self, state: State, now: int) -> None:
+    def review(self, state: State, now: int, head_start: State) -> None:
         """Begin what is due after the step `now`."""
         while now >= self.review_at and not self.busy:
-            run = self.detector.prepare(state, now, self._clock)
+            run = self.detector.prepare(state, now, self._clock, head_start)
             if run is None:
                 period = _REVIEW_EVERY * self._signal.step
                 self.review_at = (now // period + 1) * period

@@ -18,7 +18,7 @@ A, B = {"pod": "a"}, {"pod": "b"}
 QUICK = {
     "sarimax": {"type": "sarimax", "training_steps": 500},
     "cnn": {"type": "cnn", "training_steps": 500, "channels": [4], "epochs": 3},
-    "lstm": {"type": "lstm", "training_steps": 500, "hidden": 8},
+    "lstm": {"type": "lstm", "training_steps": 500, "batch": 8, "hidden": 8},
 }
 each = pytest.mark.parametrize("name", QUICK)
 
@@ -98,6 +98,16 @@ def test_a_warm_up_needs_one_run_and_no_step_waits_for_it(name):
     scores = scores_of(pipeline, [part(values, 2900, 3000)], A, name)
     assert fitted_at(pipeline) == [2800]
     assert scores[:50].max() < 1 < scores[50]
+
+
+@each
+def test_the_first_calibration_knows_what_the_whole_warm_up_showed(name):
+    """A nightly job, and a shift that was accepted: neither is in the short history that the model is fitted on."""
+    values = noise(7200) + 30 * (np.arange(7200) % 1440 == 1000) + 200 * (np.arange(7200) > 2000)
+    pipeline, training = live_pipeline(QUICK[name], live_from=6499)
+    feed(pipeline, part(values, 0, 6500))
+    training.finish()
+    assert scores_of(pipeline, [part(values, 6500, 7200)], A, name).max() < 1
 
 
 @each
