@@ -31,7 +31,6 @@ Several = Annotated[
 ]
 Terms = Several[Annotated[int, Field(ge=0, le=8)]]
 Differences = Several[Annotated[int, Field(ge=0, le=1)]]
-HistorySteps = Annotated[int, Field(ge=500, le=100_000)]
 
 
 class AutoConfig(Section):
@@ -40,7 +39,7 @@ class AutoConfig(Section):
 
 class TrainedConfig(Section):
     type: str
-    training_steps: HistorySteps = 2016
+    training_steps: Annotated[int, Field(ge=500, le=100_000)] = 4032
     retrain_every: Annotated[Duration, Field(gt=0)] | None = None
     timeout: Timeout = 30 * MINUTE
 
@@ -56,7 +55,6 @@ class TrainedConfig(Section):
 
 class SarimaxConfig(TrainedConfig):
     type: Literal["sarimax"] = "sarimax"
-    training_steps: HistorySteps = 4032
     p: Terms = (0, 1, 2)
     d: Differences = (1,)
     q: Terms = (0, 1, 2)
@@ -104,7 +102,7 @@ Width = Annotated[int, Field(ge=1, le=512)]
 
 
 class NetworkConfig(TrainedConfig):
-    epochs: Annotated[int, Field(ge=1, le=1000)] = 8
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 5
     batch: Batch = 128
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.01
     weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.001

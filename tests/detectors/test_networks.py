@@ -27,7 +27,7 @@ def test_the_cnn_is_the_articles_residual_network():
 @both
 def test_a_new_series_on_another_scale_needs_no_training(name):
     model, _, fit = fitted(name, [wave(1000), 5 * wave(1000, seed=1)])
-    assert len(fit.training_loss) == len(fit.validation_loss) == 8
+    assert len(fit.training_loss) == len(fit.validation_loss) == 5
     assert fit.training_loss[-1] < fit.training_loss[0] / 3
     values = 5e11 + 1000 * wave(400, seed=2)
     expected = model.predict(fresh_state(model, 1), block_of(values))[0]

@@ -18,7 +18,7 @@ A, B = {"pod": "a"}, {"pod": "b"}
 QUICK = {
     "sarimax": {"type": "sarimax", "training_steps": 500},
     "cnn": {"type": "cnn", "training_steps": 500, "channels": [4], "epochs": 3},
-    "lstm": {"type": "lstm", "training_steps": 500, "batch": 8, "hidden": 8},
+    "lstm": {"type": "lstm", "training_steps": 500, "batch": 8, "epochs": 8, "hidden": 8},
 }
 each = pytest.mark.parametrize("name", QUICK)
 
