@@ -37,14 +37,14 @@ def test_a_new_series_on_another_scale_needs_no_training(name):
 @both
 def test_an_anomaly_inside_the_normal_range_is_caught(name):
     """The value stays where it was. A network that copies its input, or the value before, would see nothing."""
-    values = wave(1500)
-    values[1405] = values[1404]
+    values = wave(4300)
+    values[4285] = values[4284]
     detector = build(name)
     state = fresh_state(detector, 1)
-    detector.model.fit(state, block_of(values[:1200]))
+    detector.model.fit(state, block_of(values[:4032]))
     score = detector.run(state, block_of(values)).score[0]
-    assert values[:1200].min() + 0.4 < values[1405] < values[:1200].max() - 0.4
-    assert score[1200:1405].max() < 1 < score[1405]
+    assert values[:4032].min() + 0.4 < values[4285] < values[:4032].max() - 0.4
+    assert score[4032:4285].max() < 1 < score[4285]
 
 
 def test_the_lstm_carries_each_series_state_from_step_to_step():
