@@ -28,11 +28,11 @@ BASELINE = np.dtype(
     ],
     align=True,
 )
-_F1 = 0.25
-_F2 = 0.06
-_TREND = 0.15
-_SWAY = 0.35
-_LCLIP = 0.5
+_F1 = 0.227
+_F2 = 0.0657
+_TREND = 0.222
+_SWAY = 0.3
+_LCLIP = 0.516
 _RELEARN = 0.4
 
 
@@ -50,7 +50,7 @@ def usual_at(
 ) -> tuple[float, float, float]:
     """Move on to a step. Gives its usual value, and how far above and below that the profiles are unsure."""
     seasons = state.seasons
-    if not state.settled and time - state.born_at > DAY:
+    if not state.settled and time - state.born_at >= DAY:
         _settle(state, plans, time, clock)
     season = up = down = 0.0
     for cycle in range(3):
@@ -62,7 +62,7 @@ def usual_at(
             # A young profile is a plain mean. After a shift, the daily one may have another amplitude.
             gain = 1 / ((1.5 if cycle == WEEKLY else 1.0) + state.samples * pace.step // plan.period)
             gain = max(gain, _RELEARN * (shifted and cycle == DAILY))
-            close_bin(seasons, cycle, plan, gain, cycle != DAILY or state.settled != 0)
+            close_bin(seasons, cycle, plan, gain, cycle != DAILY or state.settled > 0)
             seasons.cycles[cycle].bin = index
         offset, higher, lower = read(seasons, cycle, plan, index, passed)
         season, up, down = season + offset, up + higher, down + lower
@@ -133,6 +133,7 @@ def _reweigh(state: Record, pace: Pace, error: float) -> None:
 def _settle(state: Record, plans: NDArray[Any], time: int, clock: int) -> None:
     plan, recent = plans[DAILY], state.recent
     state.settled = 1
+    close_bin(state.seasons, DAILY, plan, 1.0, False)
     rise = settle_first_day(state.seasons, DAILY, plan, locate(plan, clock)[0]) if plan.bins else 0.0
     if rise:
         state.level, state.level_at, state.trend = level_at(state, time) + recent[1], time, rise / DAY

@@ -57,7 +57,7 @@ class Calibration:
             above = below = threshold_widths(state, settings.threshold, values, predicted)
             score = abs(values - predicted) / above
             kind = np.where(values > predicted, Kind.SPIKE, Kind.DIP).astype(np.int8)
-        score /= settings.sensitivity
+        score *= settings.sensitivity
         lower, upper = predicted - below / settings.sensitivity, predicted + above / settings.sensitivity
         expected = predicted.clip(settings.lowest, settings.highest)
 

@@ -33,7 +33,7 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For a part of a compiled function. Python cannot call it, which halves the time that it takes to compile."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "forceinline": True}
     return cast(Function, numba.njit(function, error_model="numpy", **options))
 
 

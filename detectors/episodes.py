@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import compiled
+from detectors.compiled import compiled, inlined
 from detectors.contract import Floats, Ints, Kind, Kinds, Layout, State
 from detectors.settings import MINUTE, Settings
 
@@ -14,9 +14,11 @@ _EPISODE = np.dtype(
     [
         ("start", "i8"),  # first flagged step of the open episode; 0 when none is open
         ("run_start", "i8"),  # first step of the current run of flags
+        ("side_start", "i8"),  # and of its part on the current side
         ("last_flagged", "i8"),
         ("peak", "f8"),
         ("kind", "i1"),
+        ("last_kind", "i1"),
         ("running", "?"),
     ],
     align=True,
@@ -68,22 +70,23 @@ def _track(
             if calm_for > 0 and calm_for >= close_after:
                 episode.start, episode.kind, episode.running = 0, 0, False
             if flagged:
+                if not episode.running or kinds[row, column] != episode.last_kind:
+                    episode.side_start, episode.last_kind = time, kinds[row, column]
                 if not episode.running:
                     episode.running, episode.run_start = True, time
                     episode.peak = episode.peak if episode.start else 0.0
                 episode.last_flagged, episode.peak = time, max(episode.peak, score)
-                lasted = time - episode.run_start
-                if episode.start == 0 and lasted >= open_after:
+                if episode.start == 0 and time - episode.run_start >= open_after:
                     episode.start = episode.run_start
                 if episode.start:
-                    held = lasted >= _SHIFT_SECONDS and lasted >= (_SHIFT_STEPS - 1) * step
-                    episode.kind = _settle(episode.kind, kinds[row, column], held)
+                    held = time - episode.side_start >= max(_SHIFT_SECONDS, (_SHIFT_STEPS - 1) * step)
+                    episode.kind = _settle(episode.kind, episode.last_kind, held)
             elif score <= 1:  # a step without a score does not end the run
                 episode.running = False
             starts[row, column], settled_kinds[row, column] = episode.start, episode.kind
 
 
-@compiled
+@inlined
 def _settle(so_far: int, now: int, held: bool) -> int:
     """The kind is a label on an alert, so it changes only to say more: a spike or dip may become a lasting kind."""
     if so_far >= Kind.SHIFT_UP.value:

@@ -14,7 +14,7 @@ from detectors.views import VIEWS, follow, note_sizes, resolution, weigh
 LEARNING = 60  # samples before the first score
 LARGEST = 1e30  # values are cut off here, so that float32 can hold their differences
 # What a value is to a model: ordinary, part of a daily or weekly excursion, or something to learn nothing from.
-ORDINARY, DAILY, WEEKLY, HELD = range(4)
+ORDINARY, DAILY, WEEKLY, HELD = np.arange(4)
 
 _PARTS = 12  # of the day, each with its own noise
 JUDGE = np.dtype(
@@ -29,6 +29,7 @@ JUDGE = np.dtype(
         ("held", "i4"),  # steps in a row
         ("outside", "i4"),  # the side on which the band was left, until the error is small again
         ("noise", "f4"),  # the mean size of an error
+        ("tilt", "f4"),  # the mean sign of an error
         ("noise_by_time", "f4", (_PARTS,)),
         ("views", VIEWS),
         ("limits", LIMITS),
@@ -36,15 +37,15 @@ JUDGE = np.dtype(
     ],
     align=True,
 )
-_A_HOUR = 0.45
-_PAD = 0.1
-_NOTE = 2.3
-_NOTE2 = 2.3
-_LIKE = 0.25
-_FORMER_BOTH = 0.25
-_CALM = 0.3
-_HOLD = 1.3
-_CHURN = 0.7
+_A_HOUR = 0.524
+_PAD = 0.103
+_NOTE = 2.69
+_NOTE2 = 2.5
+_LIKE = 0.365
+_FORMER_BOTH = 0.191
+_CALM = 0.257
+_HOLD = 1.07
+_CHURN = 0.591
 _REMEMBER = 36 * HOUR  # a return to the former level is no anomaly for this long
 
 
@@ -118,7 +119,16 @@ def judge(
     tame = views.local if scheduled else departure - (error - cut)
     follow(views, limits, pace, value, tame, cut / shape)
     sudden = (value - expected) / (above if value > expected else below)
-    score, kind = weigh(views, limits, pace, age + pace.step, shape, sudden, 0.0 if excused else departure)
+    score, kind = weigh(
+        views,
+        limits,
+        pace,
+        min(age, time - state.accepted_at) + pace.step,
+        min((time - state.flagged_since) / (HOUR * 0.75), 1.0) if state.flagged_since else 0.0,
+        shape,
+        sudden,
+        0.0 if excused else departure,
+    )
     if state.samples <= LEARNING:
         score = np.nan
 
@@ -131,11 +141,11 @@ def judge(
         views.mean += max(pace.slow, 1 / state.samples) * (value - views.mean)
     if role == ORDINARY:
         views.local += pace.local * (tame - views.local)
-        _learn_noise(state, pace, clock, abs(cut))
+        _learn_noise(state, pace, clock, cut)
     in_incident = state.flagged_since != 0
     moved = _adapt(state, pace, time, score > 1, whole, abs(former) > width)
     if due or (in_incident and not state.flagged_since):
-        revise(limits, state.samples, state.noise, age < 3 * DAY)
+        revise(limits, state.samples, state.noise, state.tilt, age < 3 * DAY)
     return Verdict(above, below, score, kind, HELD if moved else role, moved)
 
 
@@ -155,7 +165,9 @@ def _width(state: Record, pace: Pace, time: int, clock: int, expected: float) ->
 
 
 @inlined
-def _learn_noise(state: Record, pace: Pace, clock: int, size: float) -> None:
+def _learn_noise(state: Record, pace: Pace, clock: int, error: float) -> None:
+    size = abs(error)
+    state.tilt += (np.sign(error) - state.tilt) / min(state.samples + 100, 3000)
     rate, part = max(pace.slow, 1 / state.samples), clock * _PARTS // DAY % _PARTS
     state.noise += rate * (size - state.noise)
     if state.samples * pace.step <= DAY or state.noise_by_time[part] == 0:
@@ -190,6 +202,8 @@ def _adapt(state: Record, pace: Pace, time: int, flagged: bool, departure: float
             accept_noise(state.limits, _CHURN * state.views.churn)
     elif time - state.flagged_at >= HOUR:
         state.flagged_since = 0
+    elif state.views.brief * state.views.lasting < 0:
+        state.views.lasting = 0
     if not moved and may_return and abs(departure - state.former) < 0.3 * abs(departure):
         moved, state.former = state.former, 0.0
     if moved:

@@ -9,7 +9,9 @@ import numpy as np
 from detectors.compiled import Record, inlined
 from detectors.settings import HOUR
 
-SUDDEN, BRIEF, LASTING, NOISY, HIGH, LOW, FLAT = range(7)
+SUDDEN, BRIEF, LASTING, NOISY, HIGH, LOW, FLAT = np.arange(
+    7
+)  # not Python's int, for each of which numba compiles a callee anew
 _VIEWS = 7
 _STRETCHES = 16
 
@@ -28,34 +30,42 @@ LIMITS = np.dtype(
     align=True,
 )
 
-_RANK = 0.3
-_RANK_S = 0.25
-_M0 = 4.0
-_M1 = 3.6
-_M2 = 7.0
-_M3 = 2.3
-_M4 = 2.6
-_FL1 = 0.45
-_FL2 = 0.22
-_FL3 = 0.85
+_RANK = 0.414
+_RANK_S = 0.2
+_M0 = 5.6
+_M1 = 3.77
+_M2 = 3.2
+_M3 = 1.88
+_M4 = 2.38
+_FL1 = 0.242
+_FL2 = 0.1
+_FL3 = 1.0
 _FL4 = 0.6
-_GA = 0.3
-_GB = 0.2
-_GA_S = 0.45
-_GB_S = 0.2
-_GA_X = 0.6
-_KNEE = 10.0
-_KNEE_S = 2.5
-_KNEE_X = 1.5
-_TOPCAP = 5.4
-_FORGET = 0.02
-_YOUTH = 20.0
-_OTHER_X = 0.7
-_BLOCK_H = 15.0
-_BLOCK_N = 36.0
+_GA = 0.324
+_GB = 0.251
+_GA_S = 0.34
+_GB_S = 0.343
+_GA_X = 0.713
+_KNEE = 19.3
+_KNEE_S = 2.44
+_KNEE_X = 1.46
+_TOPCAP = 5.39
+_FORGET = 0.00948
+_YOUTH = 17.1
+_OTHER_X = 0.554
+_BLOCK_H = 14.0
+_BLOCK_N = 80.0
 _HEAVYCAP = 2.0
-_ETA = 0.6
-_ETA_S = 0.15
+_ETA = 0.05
+_ETA_S = 0.0
+_TILT = 0.302
+_KNEE_L = 1.7
+_C1 = 1.3
+_C2 = 1.5
+_C3 = 1.35
+
+_GA_L = 0.7
+_RANK_L = 0.25
 
 
 @inlined
@@ -98,7 +108,7 @@ def accept_noise(limits: Record, size: float) -> None:
 
 
 @inlined
-def revise(limits: Record, samples: int, noise: float, fresh: bool) -> None:
+def revise(limits: Record, samples: int, noise: float, tilt: float, fresh: bool) -> None:
     """Set the limits anew. `noise` is the mean size of a sudden error."""
     # The fourth-power mean of normal noise is 1.65 times its mean size. A heavier tail needs more room.
     tail = min(max(_quantile(limits, SUDDEN, 0.5) / (1.65 * noise + 1e-36), 1.0), _HEAVYCAP)
@@ -115,11 +125,15 @@ def revise(limits: Record, samples: int, noise: float, fresh: bool) -> None:
             continue
         past = limits.past[view]
         typical = (
-            max(_quantile(limits, view, (_RANK if view == 0 else _RANK_S)), min(past[0], past[1], past[2])) + 1e-36
+            max(
+                _quantile(limits, view, (_RANK if view == 0 else _RANK_L if view == 2 else _RANK_S)),
+                min(past[0], past[1], past[2]),
+            )
+            + 1e-36
         )
         limits.typical[view] = typical
-        knee = (_KNEE, _KNEE_S, _KNEE_S, _KNEE_S, _KNEE_X, _KNEE_X)[view]
-        first = min(max(records[0] / typical / knee, 1.0), _TOPCAP) ** (_GA, _GA_S, _GA_S, _GA_S, _GA_X, _GA_X)[view]
+        knee = (_KNEE, _KNEE_S, _KNEE_L, _KNEE_S, _KNEE_X, _KNEE_X)[view]
+        first = min(max(records[0] / typical / knee, 1.0), _TOPCAP) ** (_GA, _GA_S, _GA_L, _GA_S, _GA_X, _GA_X)[view]
         second = max(records[1] / typical / knee, 1.0) ** (_GB if view == 0 else _GB_S)
         limit[view] = (
             (_M0, _M1, _M2, _M4, _M3, _M3)[view]
@@ -129,7 +143,13 @@ def revise(limits: Record, samples: int, noise: float, fresh: bool) -> None:
             * (1 + _YOUTH / samples)
             * tail ** (_ETA if view == 0 else _ETA_S)
         )
+        if view == SUDDEN:
+            limit[view] = limit[view] * (1 + _TILT * min(abs(tilt) / 0.2, 1.0) ** 2)
         limit[view] = max(limit[view], (0.0, _FL1, _FL2, _FL4, _FL3, _FL3)[view] * limit[SUDDEN])
+        if view > 0 and view != NOISY:
+            limit[view] = min(
+                limit[view], (0.0, _C1, _C2, 0.0, _C3, _C3)[view] * max(records[0], typical * 2) * (1 + 60 / samples)
+            )
     limit[HIGH], limit[LOW] = max(limit[HIGH], _OTHER_X * limit[LOW]), max(limit[LOW], _OTHER_X * limit[HIGH])
 
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from detectors.settings import DAY, HOUR, MINUTE, WEEK, Settings
 
-_T_BRIEF = 2.0
-_T_LASTING = 20.0
-_T_LOCAL = 25.0
-_T_EXP = 0.2
-_LEVEL_H = 20.0
-_LEVEL_N = 24.0
-_T_MEAN = 10.0
-_MU = 0.01
+_T_BRIEF = 3.2
+_T_LASTING = 19.3
+_T_LOCAL = 45.0
+_T_EXP = 0.187
+_LEVEL_H = 25.5
+_LEVEL_N = 22.6
+_T_MEAN = 9.87
+_MU = 0.0114
 
 
 class Pace(NamedTuple):

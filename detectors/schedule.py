@@ -5,7 +5,7 @@ import numpy as np
 from detectors.compiled import Record, inlined
 from detectors.settings import DAY, HOUR, MINUTE
 
-UP, DOWN = 0, 1
+UP, DOWN = np.arange(2)
 SCHEDULE = np.dtype(
     [
         ("seen", "f4", (2, 24, 7)),  # the largest excursion by side, hour and weekday
@@ -17,8 +17,8 @@ SCHEDULE = np.dtype(
     ]
 )
 _SLACK = 15 * MINUTE  # a job may run this much early or late
-_ROOM = 1.3
-_DCAP = 1.5
+_ROOM = 1.15
+_DCAP = 1.3
 
 
 @inlined

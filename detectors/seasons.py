@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from detectors.compiled import Record, inlined
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
 
-_G0 = 0.03
-_G1 = 0.2
-_G2 = 0.35
+_G0 = 0.0272
+_G1 = 0.16
+_G2 = 0.423
 _BOOST = 0.8
-_DEAD = 0.2
+_DEAD = 0.172
 _FULL = 0.85
 _WMAX = 1.0
-_PRIOR = 0.25
+_PRIOR = 0.281
 _RELEARN = 0.4
 _SURE = 2.0
 
-HOURLY = 0  # then the judge's DAILY and WEEKLY
+_SEEN = 1e-37  # tells a bin that saw no offset from one that saw nothing
+HOURLY = np.int64(0)  # then the judge's DAILY and WEEKLY
 _CYCLE = np.dtype(
     [
         ("fit", "f8"),  # the two sums of a regression of what happened on what the profile said
@@ -94,7 +95,7 @@ def close_bin(seasons: Record, cycle: int, plan: Record, least_gain: float, tria
     if state.count and not 0 < state.scheduled < 0.8 * state.count:
         said, seen = np.float64(seasons.bins[plan.first + state.bin]), np.float64(state.sum) / state.count
         confirmed = _BOOST * state.scheduled / state.count
-        seasons.bins[plan.first + state.bin] += max(plan.gain, least_gain, confirmed) * (seen - said)
+        seasons.bins[plan.first + state.bin] += max(plan.gain, least_gain, confirmed) * (seen - said) + _SEEN
         if trial:
             sure = _SURE * confirmed * seen * seen
             state.fit = state.fit * plan.keep + said * seen + sure
@@ -105,20 +106,18 @@ def close_bin(seasons: Record, cycle: int, plan: Record, least_gain: float, tria
 
 @inlined
 def settle_first_day(seasons: Record, cycle: int, plan: Record, index: int) -> float:
-    """Take the line and the mean out of a first day that ends in bin `index`. Gives its rise, if it was all rise."""
-    bins, first, count = seasons.bins, plan.first, plan.bins
-    rise = bins[first + (index - 2) % count] - bins[first + (index + 1) % count]
-    total, power, seen = 0.0, 0.0, 1e-9
-    for passed in range(count):
-        at = first + (index + passed) % count
-        if bins[at]:
-            bins[at] -= rise * passed / count
-            total, seen = total + bins[at], seen + 1
-    for at in range(first, first + count):
-        if bins[at]:
-            bins[at] -= total / seen
-            power += np.float64(bins[at]) ** 2
-    state = seasons.cycles[cycle]
-    state.power = 0.05 * power  # so that the weight rises over an hour or so, not at once
-    state.sum = state.count = state.scheduled = 0
-    return rise if abs(rise) > 5 * np.sqrt(power / seen) else 0.0
+    """Take the line and the mean out of a first day that began in bin `index`. Gives its rise, if it was all rise."""
+    day = seasons.bins[plan.first : plan.first + plan.bins]
+    last = total = power = 0.0
+    for passed in range(len(day)):  # a bin that was not seen is like the one before
+        at = (index + passed) % len(day)
+        last = day[at] if day[at] and passed else last
+        day[at] = last
+    for passed in range(len(day)):
+        day[(index + passed) % len(day)] -= last * passed / len(day)
+        total += day[(index + passed) % len(day)]
+    for at in range(len(day)):
+        day[at] -= total / len(day)
+        power += np.float64(day[at]) ** 2
+    seasons.cycles[cycle].power = 0.05 * power  # so that the weight rises over an hour or so, not at once
+    return last if last * last > 25 * power / len(day) else 0.0

@@ -22,12 +22,13 @@ VIEWS = np.dtype(
         ("still", "i4"),  # steps since it last did
     ]
 )
-_LGATE = 2.0
-_BGATE = 2.0
-_GATE = 3.5
-_EARLY = 3.0
+_LGATE = 2.1
+_BGATE = 1.2
+_GATE = 3.72
+_EARLY = 1.5
+_TIRE = 0.5
 _PB = 0.3
-_JCLIP = 2.0
+_JCLIP = 2.28
 _ROUGH = 0.125
 _FLAT_STEPS, _FLAT_SECONDS = 6, 15 * MINUTE  # a shorter pause is never a frozen value
 
@@ -68,14 +69,18 @@ def note_sizes(views: Record, limits: Record, shape: float, sudden: float, sched
 
 @inlined
 def weigh(
-    views: Record, limits: Record, pace: Pace, age: int, shape: float, sudden: float, departure: float
+    views: Record, limits: Record, pace: Pace, age: int, tired: float, shape: float, sudden: float, departure: float
 ) -> tuple[float, int]:
     """The score and kind, given the signed score of the error. Only views that share the departure's side count."""
     brief, lasting, noisy, extreme = sizes(views, shape)
     limit, tiny = limits.limit, resolution(views.last)
     brief = abs(brief) / (limit[BRIEF] + tiny) if brief * departure > 0 else 0.0
     # What is usual cannot be known before a few daily cycles have passed.
-    lasting = abs(lasting) / (limit[LASTING] * (1 + _EARLY * DAY / age) + tiny) if lasting * departure > 0 else 0.0
+    lasting = (
+        abs(lasting) / (limit[LASTING] * (1 + _EARLY * DAY / age + _TIRE * tired) + tiny)
+        if lasting * departure > 0
+        else 0.0
+    )
     noisy = noisy / (limit[NOISY] + tiny) if departure else 0.0
     furthest = limit[HIGH if extreme > 0 else LOW] + tiny
     unforeseen = extreme * departure > 0 and abs(extreme - departure) < furthest
