@@ -12,34 +12,33 @@ from detectors.groups.contract import GroupBlock
 from detectors.groups.options import GroupOptions
 from detectors.settings import HOUR, WEEK
 
-
-def member_record(window: int) -> np.dtype[Any]:
-    return np.dtype([("first_seen", "i8"), ("last_seen", "i8"), ("window", "f8", (window,))])
+MEMBER = np.dtype([("first_seen", "i8"), ("last_seen", "i8")])
 
 
 def article_entropy(
-    members: NDArray[Any], steps: Ints, block: GroupBlock, judged: Flags, options: GroupOptions
+    members: NDArray[Any], past: Floats, steps: Ints, block: GroupBlock, judged: Flags, options: GroupOptions
 ) -> Floats:
     entropy = np.full(judged.shape, np.nan)
-    settings = options.window, options.min_correlation, max(HOUR, 10 * options.settings.step)
-    _run(members, steps, *block.seating, block.times, block.values, judged, *settings, entropy)
+    settings = options.min_correlation, max(HOUR, 10 * options.settings.step)
+    _run(members, past, steps, *block.seating, block.times, block.values, judged, *settings, entropy)
     return entropy
 
 
 @compiled
 def _run(
     members: NDArray[Any],
+    past: Floats,
     steps: Ints,
     rows: Ints,
     bounds: Ints,
     times: Ints,
     values: Floats,
     judged: Flags,
-    window: int,
     threshold: float,
     least_memory: int,
     entropy: Floats,
 ) -> None:
+    window = past.shape[1]
     for group in range(len(bounds)):
         seats = rows[bounds[group, 0] : bounds[group, -1]]
         windows = np.empty((len(seats), window))
@@ -52,13 +51,13 @@ def _run(
                 if not np.isnan(values[row, column]):
                     if not member.first_seen:
                         member.first_seen = time
-                        member.window[:] = np.nan
+                        past[row] = np.nan
                     member.last_seen = time
-                member.window[steps[group] % window] = values[row, column]
+                past[row, steps[group] % window] = values[row, column]
                 # A member counts for as long as its signal remembers it.
                 if time - member.last_seen <= max(min(member.last_seen - member.first_seen, WEEK), least_memory):
                     for step in range(window):
-                        windows[count, step] = member.window[step]
+                        windows[count, step] = past[row, step]
                     count += 1
             steps[group] += 1
             if steps[group] >= window:

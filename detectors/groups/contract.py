@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from detectors.contract import Flags, Floats, Ints, Kinds
 
 NAMED = 5  # members that are held responsible at one step, at most
+ZERO = cast(
+    int, np.int64(0)
+)  # a counter that starts at a literal 0 has every function that it is passed to compiled twice
 Statuses: TypeAlias = NDArray[np.int8]
+
+
+def ring(steps: int, dtype: str) -> np.dtype[Any]:
+    """Kernels take the field `ring` as a plain matrix, so that they are not compiled again for each length."""
+    return np.dtype([("ring", dtype, (steps,))])
 
 
 class Status(IntEnum):

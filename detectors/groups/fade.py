@@ -4,19 +4,13 @@
 replaced or Prometheus was down. So the first steps are left out, and evidence counts only if it outlasts the range.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from detectors.compiled import compiled
-from detectors.contract import Floats
+from detectors.contract import Floats, Ints
 
 STARTING = np.dtype(np.int32)  # steps since the member last had no value
-
-
-def member_record(steps: int) -> np.dtype[Any]:
-    return np.dtype([("next", "i4"), ("past", "f4", (steps,))])
 
 
 @compiled
@@ -31,13 +25,12 @@ def risen(members: NDArray[np.int32], values: Floats, steps: int) -> Floats:
 
 
 @compiled
-def lasting(members: NDArray[Any], still: Floats, evidence: Floats) -> Floats:
+def lasting(past: NDArray[np.float32], ticks: Ints, still: Floats, evidence: Floats) -> Floats:
     """The evidence of a range earlier, as far as it `still` holds."""
     least = np.empty_like(evidence)
     for row in range(len(evidence)):
-        member = members[row]
-        for column in range(evidence.shape[1]):
-            least[row, column] = np.minimum(still[row, column], member.past[member.next])
-            member.past[member.next] = evidence[row, column]
-            member.next = (member.next + 1) % len(member.past)
+        for column in range(len(ticks)):
+            place = ticks[column] % past.shape[1]
+            least[row, column] = np.minimum(still[row, column], past[row, place])
+            past[row, place] = evidence[row, column]
     return least

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
-from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, GroupBlock, Statuses
+from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, ZERO, GroupBlock, Statuses
 from detectors.groups.habits import HABIT, PATIENCE, is_known, observe, overdue
 from detectors.groups.options import GroupOptions
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
@@ -99,7 +99,7 @@ def _check(
                 ours, first, last = peers[group, signal], bounds[group, signal], bounds[group, signal + 1]
                 ours.steps += 1
                 ours.stalled += 1
-                leaving = 0
+                leaving = ZERO
                 if not dark[signal, column]:
                     for seat in range(first, last):
                         member = members[rows[seat]]
@@ -124,9 +124,10 @@ def _check(
 
 @inlined
 def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) -> None:
-    if np.isnan(value):
+    absent = np.isnan(value)
+    if absent:
         if member.belongs or member.gaps.run:
-            observe(member.gaps, True, rules.fading)
+            observe(member.gaps, absent, rules.fading)
         return
     if not member.belongs and peers.steps > PATIENCE:
         member.joined = time
@@ -134,7 +135,7 @@ def _observe(member: Any, peers: Any, value: float, time: int, rules: _Rules) ->
             _expire_spare(peers, time)
             peers.spare, peers.grown = peers.spare + 1, time
     repeated = member.samples > 0 and abs(value - member.value) <= _ROUNDING * abs(value)
-    observe(member.gaps, False, rules.fading)
+    observe(member.gaps, absent, rules.fading)
     observe(member.repeats, repeated, rules.fading)
     member.value, member.belongs, member.missing = value, True, False
     member.samples += 1

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
-from detectors.groups.contract import AWAY, FLAT, LIVE, Seating, Statuses
+from detectors.groups.contract import AWAY, FLAT, LIVE, ZERO, GroupBlock, Statuses
 from detectors.groups.drift import DRIFT, is_learning, track, unrest_of
 from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, clip, learn, predict
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
+from detectors.groups.ranks import quantile
 
 MEMBER = np.dtype([("fit", FIT), ("drift", DRIFT), ("counted", "?")], align=True)
 _TURNOVER = 0.1  # of the peers: the level that they share then means something else, and is learned afresh
@@ -20,12 +21,12 @@ _NORMAL_MEDIAN = 0.6745  # of |z|
 
 
 def compare_peers(
-    members: NDArray[Any], levels: Floats, seating: Seating, values: Floats, health: Health, options: GroupOptions
+    members: NDArray[Any], levels: Floats, block: GroupBlock, health: Health, options: GroupOptions
 ) -> tuple[Floats, Floats]:
     """Each member's distance from its peers and its unrest, both in standard deviations."""
-    distance, unrest = np.full_like(values, np.nan), np.zeros_like(values)
+    distance, unrest = np.full_like(block.values, np.nan), np.zeros_like(block.values)
     durations = options.adapt_steps, options.window
-    _compare(members, levels, *seating, values, health.status, health.news, *durations, distance, unrest)
+    _compare(members, levels, *block.seating, block.values, health.status, health.news, *durations, distance, unrest)
     return distance, unrest
 
 
@@ -50,8 +51,9 @@ def _compare(
             for column in range(values.shape[1]):
                 if not news[group, column]:
                     continue
-                size = count = grown = changed = 0
-                for row in rows[bounds[group, signal] : bounds[group, signal + 1]]:
+                size = count = grown = changed = ZERO
+                for seat in range(bounds[group, signal], bounds[group, signal + 1]):
+                    row = rows[seat]
                     member = members[row]
                     member.fit.count *= status[row, column] != AWAY
                     counted = member.fit.count >= FEWEST_STEPS and status[row, column] < FLAT
@@ -61,20 +63,23 @@ def _compare(
                         grown += counted and status[row, column] == LIVE
                 if size < 2:
                     continue
-                for row in reporting[:size]:
+                for index in range(size):
+                    row = reporting[index]
                     member = members[row]
                     if changed:
                         _loosen(member, max(1 - changed / size / _TURNOVER, 0.0))
                     figures[count] = values[row, column] - member.fit.offset
                     count += status[row, column] == LIVE and (member.counted if grown else member.fit.count > 0)
-                level, reach = _trimmed_mean(figures[:count]) if count else (levels[group, signal], 0.0)
-                levels[group, signal], count = level, 0
-                for index, row in enumerate(reporting[:size]):
+                level, reach = _trimmed_mean(figures, count, errors) if count else (levels[group, signal], 0.0)
+                levels[group, signal], count = level, ZERO
+                for index in range(size):
+                    row = reporting[index]
                     errors[index], deviations[index] = predict(members[row].fit, values[row, column], level)
                     figures[count] = abs(errors[index]) / deviations[index]
                     count += status[row, column] == LIVE and members[row].fit.count >= ALIKE
-                scatter = _scatter(figures[:count])
-                for index, row in enumerate(reporting[:size]):
+                scatter = _scatter(figures, count)
+                for index in range(size):
+                    row = reporting[index]
                     fit, drift, deviation = members[row].fit, members[row].drift, scatter * deviations[index]
                     away = track(drift, errors[index] / deviation, fit.count, window)
                     if fit.count >= FEWEST_STEPS:
@@ -92,18 +97,20 @@ def _loosen(member: Any, kept: float) -> None:
 
 
 @inlined
-def _trimmed_mean(numbers: Floats) -> tuple[float, float]:
+def _trimmed_mean(numbers: Floats, count: int, scratch: Floats) -> tuple[float, float]:
     """The mean, with outliers drawn in to the returned distance from the median."""
-    middle = float(np.median(numbers))
-    reach, total = 2 * float(np.median(np.abs(numbers - middle))) / _NORMAL_MEDIAN, 0.0
-    for number in numbers:
-        total += clip(number - middle, reach)
-    return middle + total / len(numbers), reach
+    middle, total = quantile(numbers, count, 0.5), 0.0
+    for index in range(count):
+        scratch[index] = abs(numbers[index] - middle)
+    reach = 2 * quantile(scratch, count, 0.5) / _NORMAL_MEDIAN
+    for index in range(count):
+        total += clip(numbers[index] - middle, reach)
+    return middle + total / count, reach
 
 
 @inlined
-def _scatter(errors: Floats) -> float:
+def _scatter(errors: Floats, count: int) -> float:
     """How much further off than usual the peers are, beyond chance. If all are, none stands out."""
-    if len(errors) < 4:
+    if count < 4:
         return 1.0
-    return max(float(np.median(errors)) / _NORMAL_MEDIAN / (1 + 2 / math.sqrt(len(errors))), 1.0)
+    return max(quantile(errors, count, 0.5) / _NORMAL_MEDIAN / (1 + 2 / math.sqrt(count)), 1.0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from detectors.compiled import inlined
 from detectors.contract import Floats
+from detectors.groups.ranks import quantile
 from detectors.settings import HOUR
 
 _STRETCHES = 24
@@ -35,12 +36,13 @@ def close_step(maxima: Any, step: int, ranks: Floats) -> None:
         return
     merge = maxima.count == _STRETCHES and length < longest
     kept = _STRETCHES // 2 if merge else min(maxima.count, _STRETCHES - 1)
+    scratch = np.empty(_STRETCHES)
     for view in range(len(ranks)):
         past = maxima.past[view]
         for index in range(kept):
             past[index] = max(past[2 * index], past[2 * index + 1]) if merge else past[index + maxima.count - kept]
         past[kept], maxima.open[view] = maxima.open[view], 0
-        ordered, place = np.sort(past[: kept + 1]), (1 - ranks[view]) * kept
-        lower = ordered[int(place)]
-        maxima.reach[view] = lower + place % 1 * (ordered[min(int(place) + 1, kept)] - lower)
+        for index in range(kept + 1):
+            scratch[index] = past[index]
+        maxima.reach[view] = quantile(scratch, kept + 1, 1 - ranks[view])
     maxima.count, maxima.filled, maxima.doublings = kept + 1, 0, maxima.doublings + merge

@@ -34,7 +34,17 @@ _USUALLY_LATE, _LATE_MEMORY = 3, 1000
 def score_views(groups: NDArray[Any], views: Floats, health: Health, judged: Flags, options: GroupOptions) -> Floats:
     """A score for each view, group and step. NaN while learning."""
     scores = np.full_like(views, np.nan)
-    _score(groups, views, health, judged, options.settings.step, options.window, options.adapt_steps, scores)
+    _score(
+        groups,
+        views,
+        health,
+        judged,
+        options.settings.step,
+        options.window,
+        options.adapt_steps,
+        options.fade_steps > 0,
+        scores,
+    )
     return options.settings.sensitivity * scores
 
 
@@ -47,12 +57,15 @@ def _score(
     step: int,
     window: int,
     adapt_steps: int,
+    fades: bool,
     scores: Floats,
 ) -> None:
     for index in range(len(groups)):
         group = groups[index]
         for column in range(judged.shape[1]):
             if not judged[index, column]:
+                if fades and group.steps:  # every member has sunk, and will rise again
+                    _upset(group, 2 * window, max(2 * window, group.upset_until[Upset.LEVELS.value] - group.steps))
                 continue
             group.steps += 1
             _note_size(group, health.size[index, column] - health.missing[index, column], window, adapt_steps)
@@ -76,9 +89,14 @@ def _note_size(group: Any, size: int, window: int, adapt_steps: int) -> None:
         if group.steps >= group.upset_until[Upset.LEVELS.value]:
             group.settled_size = group.size
         as_before = abs(size - group.settled_size) < _RESIZED * size
-        group.upset_until[Upset.LINKS.value] = group.steps + 2 * window
-        group.upset_until[Upset.LEVELS.value] = group.steps + 2 * window + (0 if as_before else adapt_steps)
+        _upset(group, 2 * window, 2 * window + (0 if as_before else adapt_steps))
         group.size = size
+
+
+@inlined
+def _upset(group: Any, links: int, levels: int) -> None:
+    group.upset_until[Upset.LINKS.value] = group.steps + links
+    group.upset_until[Upset.LEVELS.value] = group.steps + levels
 
 
 @inlined
