@@ -54,7 +54,6 @@ class GroupDetector:
         evidence = self._evidence(members, block, own=own, distance=distance, regrouped=regrouped, bonded=bonded)
         views = np.stack([pool(evidence[index], *seating, view.together) for index, view in enumerate(VIEWS.values())])
         scores = verdict.score_views(groups["verdict"], views, found, judged, options)
-        self.debug = np.stack([scores, views]).transpose(2, 3, 0, 1), evidence, found
 
         fault, highest = np.where(judged, pool(found.fault, *seating, False), 0), scores.max(axis=0)
         score = np.where(fault > 0, np.fmax(highest, fault), highest)

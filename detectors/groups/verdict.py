@@ -10,7 +10,7 @@ from detectors.contract import Flags, Floats
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
 from detectors.groups.reach import close_step, reach_record
-from detectors.groups.views import FLOORS, MARGINS, OWN, RANKS, TOGETHER, UPSETS, VIEWS, Upset
+from detectors.groups.views import CROWD, FLOORS, MARGINS, OWN, RANKS, TOGETHER, UPSETS, VIEWS, Upset
 from detectors.settings import DAY
 
 _VIEWS = len(VIEWS)
@@ -26,7 +26,7 @@ GROUP = np.dtype(
 )
 _LEARNING, _FEWEST_SEEN = 120, 40  # steps, for the group and for each view
 _YOUTH = 100  # steps: a reach that rests on so few is doubled
-_NEARLY = 0.85  # a crowd counts only if some member in it has at least this score
+_NEARLY = 0.8
 _RESIZED = 0.02  # of the members: their load is then felt by the others
 _USUALLY_LATE, _LATE_MEMORY = 3, 1000
 
@@ -75,7 +75,7 @@ def _score(
                 if not (waiting or np.isnan(figure) or group.steps < group.upset_until[UPSETS[view]]):
                     score = _calibrate(group, view, figure, step)
                     if TOGETHER[view]:
-                        score = min(score, views[OWN, index, column] / _NEARLY)
+                        score = min(score, _support(views[CROWD, index, column], views[OWN, index, column]))
                 if group.steps >= _LEARNING:
                     scores[view, index, column] = score
             close_step(group.maxima, step, RANKS)
@@ -105,6 +105,16 @@ def _may_be_shrinking(group: Any, late: int) -> bool:
     unusual = late >= _RESIZED * group.size + _USUALLY_LATE * group.late
     group.late += (min(late, 1 + 2 * group.late) - group.late) / _LATE_MEMORY
     return bool(unusual)
+
+
+@inlined
+def _support(crowd: float, highest: float) -> float:
+    """A crowd counts only if some member is nearly anomalous by itself.
+
+    If all score alike, they follow one load and are no more evidence than one series: that takes twice the score.
+    """
+    alike = crowd / highest if highest > 0 else 0.0
+    return highest / (_NEARLY * (1 + alike**4))
 
 
 @inlined

@@ -29,14 +29,14 @@ class View(NamedTuple):
 
 # Only the first view is sharp. The others stay up for hours, so they must go beyond nearly all that the group has done.
 VIEWS = {
-    "onset": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.3, margin=1.2, floor=0.8),
+    "onset": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.3, margin=1.15, floor=0.7),
     "crowd": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.05, margin=1.5, floor=0.4),
     "own": View(Kind.DIVERGED, False, Upset.LEVELS, rank=0.05, margin=1.5, floor=1.5),
     "distance": View(Kind.DIVERGED, False, Upset.NOTHING, rank=0.05, margin=1.35, floor=5.5),
     "regrouped": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.35, floor=1.0),
     "bonded": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.4, floor=0.75),
 }
-OWN = list(VIEWS).index("own")
+CROWD, OWN = map(list(VIEWS).index, ("crowd", "own"))
 # Each field of View, for all views.
 KINDS, TOGETHER, UPSETS, RANKS, MARGINS, FLOORS = map(np.array, zip(*VIEWS.values(), strict=True))
 

@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 from scipy.signal import lfilter
 
 from benchmarks.fleets import Watch
 from benchmarks.groups import pandas_entropy
+from detectors.groups.ranks import quantile
 from detectors.groups.segments import segments
 
 ALL_APART = np.log2(6)
+compiled_quantile = njit(lambda numbers, count, share: quantile(numbers, count, share))
 
 
 def six_series(seed):
@@ -91,6 +94,12 @@ def test_segments_are_the_stretches_between_changes_of_level():
         (6212, 7211),
     ]
     assert [one.entropy for one in found] == pytest.approx([2.5, 2, 2.5, 0, 2.5], abs=0.02)
+
+
+@given(st.lists(st.integers(-5, 5) | st.floats(-1e9, 1e9), min_size=1, max_size=30), st.floats(0, 1))
+def test_quantile_equals_numpys(numbers, share):
+    found = compiled_quantile(np.array([*numbers, 1e12]), len(numbers), share)
+    assert found == pytest.approx(np.quantile(numbers, share), abs=1e-5)
 
 
 def test_steady_entropy_is_one_segment_and_none_is_none():
