@@ -11,7 +11,7 @@ from tests.stack import Exporter, wait_for
 
 
 def measure() -> list[Row]:
-    settings = config(step="2s", history="20m", detectors=["auto", {"type": "cnn", "retrain": "10s"}])
+    settings = config(step="2s", history="20m", detectors=["auto", {"type": "cnn", "retrain_every": "10s"}])
     with scratch() as folder, replaying(10_000) as source:
         flags = ["--storage.path", folder / "state", "--storage.save-interval=5s"]
         with Exporter(folder, source.url, settings, flags=flags) as exporter:

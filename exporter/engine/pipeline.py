@@ -7,7 +7,8 @@ import numpy as np
 
 from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
 from detectors.episodes import EpisodeTracker
-from detectors.table import prefixed
+from detectors.table import prefixed, with_room
+from detectors.thresholds import threshold_layout
 from exporter.config.signals import SignalConfig
 from exporter.engine import presence, recent
 from exporter.engine.calendar import Calendar
@@ -113,6 +114,7 @@ class SignalPipeline:
 
     def restore(self, saved: Arrays) -> bool:
         """Continue from an export, taking over its arrays. False if they are not this pipeline's kind."""
+        saved = saved | self._new_thresholds(saved)
         if not self.population.table.fits(saved):
             return False
         self.population.table.adopt(saved)
@@ -120,3 +122,12 @@ class SignalPipeline:
         self.scoring.restore(saved)
         self.position = int(saved["position"])
         return True
+
+    def _new_thresholds(self, saved: Arrays) -> Arrays:
+        """Another kind of threshold starts its own record of errors, and costs nothing else that was learned."""
+        return {
+            name: with_room(len(saved["presence"]), dtype)
+            for detector in {"auto", *self.detectors}
+            for name, dtype in prefixed(f"{detector}/", threshold_layout(self.signal.settings.threshold)).items()
+            if name not in saved or saved[name].dtype != dtype
+        }

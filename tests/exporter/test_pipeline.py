@@ -36,6 +36,17 @@ def test_a_restored_pipeline_continues_with_the_same_scores():
     np.testing.assert_array_equal(scores_of(restored, [second], B), scores_of(original, [second], B))
 
 
+def test_another_threshold_keeps_the_predictions():
+    first, second = in_blocks(frame_of([(A, noise(800))]), 400)
+    original, changed = pipeline_of(), pipeline_of(threshold="rolling")
+    feed(original, first)
+    assert changed.restore({name: array.copy() for name, array in original.export().items()})
+    feed(original, second)
+    feed(changed, second)
+    assert gauge(changed, "anomaly_expected", "host") == gauge(original, "anomaly_expected", "host")
+    assert gauge(original, "anomaly_upper", "host") != gauge(changed, "anomaly_upper", "host") != {}
+
+
 def test_a_learning_series_has_a_value_and_no_score():
     pipeline = pipeline_of()
     feed(pipeline, frame_of([(A, noise(300)), (B, living(noise(300), 295, 300))]))
@@ -154,10 +165,10 @@ class TestInheritance:
         pipeline, pods, day = pipeline_of(step="5m", inherit_by=["app"]), 24, 288
         rng, memory, missing, unscored = np.random.default_rng(0), [], 0, 0
         tracemalloc.start()
-        for first in range(0, 30 * day, 4):
+        for first in range(0, 30 * day, 12):
             # Each pod is replaced at its own hour.
             names = [pod(f"{index}-{(first + 12 * index) // day}", f"app{index % 3}") for index in range(pods)]
-            feed(pipeline, frame_of([(labels, rng.normal(50, 1, 4)) for labels in names], first, step=300))
+            feed(pipeline, frame_of([(labels, rng.normal(50, 1, 12)) for labels in names], first, step=300))
             counts = snapshot_of(pipeline).counts
             missing += len(gauge(pipeline, "anomaly_missing_seconds", "pod"))
             unscored += counts["learning"] if first > day else 0
