@@ -66,7 +66,7 @@ def machines(folder: Path) -> Table:
     files = {path.name.removesuffix(".csv.gz"): path for path in sorted(folder.glob("*.csv.gz"))}
     labels, judged_from = pd.read_csv(folder / "labels.csv"), json.loads((folder / "judged_from.json").read_text())
     with tempfile.TemporaryDirectory() as output:
-        command = [*COMMAND, "backtest", *files.values(), "--group", "--no-report", "--output", output]
+        command = [*COMMAND, "backtest", *map(str, files.values()), "--group", "--no-report", "--output", output]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         counts = {
             name: _machine(pd.read_csv(f"{output}/{name}.group.csv"), labels[labels.file == name], judged_from[name])

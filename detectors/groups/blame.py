@@ -19,7 +19,8 @@ def blame(
 ) -> tuple[Ints, Floats]:
     """See GroupScores.members and GroupScores.shares."""
     members, shares = np.full((*flagged.shape, NAMED), -1), np.zeros((*flagged.shape, NAMED))
-    _blame(*seating, *np.nonzero(flagged), scores, evidence, fault, unrest, members, shares)
+    groups, columns = np.nonzero(flagged)
+    _blame(*seating, groups, columns, scores, evidence, fault, unrest, members, shares)
     return members, shares
 
 
@@ -54,7 +55,7 @@ def _blame(
                     weights[seat] += (scores[view, group, column] * part) ** 2
         total = weights.sum()
         for rank in range(NAMED):
-            seat = np.argmax(weights)
+            seat = int(np.argmax(weights))
             if weights[seat] / total <= _LEAST * shares[group, column, 0]:
                 break
             members[group, column, rank], shares[group, column, rank] = seats[seat], weights[seat] / total

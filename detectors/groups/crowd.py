@@ -10,7 +10,6 @@ from detectors.compiled import compiled
 from detectors.contract import Floats
 
 MEMBER = np.dtype([("error", "f8"), ("variance", "f8"), ("score", "f4"), ("onset", "f4"), ("count", "i4")])
-HIGHEST_SCORE = 3.0  # so that one wild member does not pass for many
 LARGEST_JOLT = 15.0  # standard deviations
 _SMOOTHING, _RECENT, _MEMORY = 2.5, 5, 1000  # steps
 
@@ -28,7 +27,7 @@ def onsets(members: NDArray[Any], scores: Floats, errors: Floats) -> Floats:
             if np.isnan(scores[row, column] + errors[row, column]):
                 continue
             member.count = min(member.count + 1, _MEMORY)
-            rise, jolt = min(scores[row, column], HIGHEST_SCORE) - member.score, errors[row, column] - member.error
+            rise, jolt = scores[row, column] - member.score, errors[row, column] - member.error
             member.score += rise / min(member.count, _RECENT)
             member.error += jolt / min(member.count, _RECENT)
             if member.count > 4 * _RECENT:

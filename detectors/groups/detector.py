@@ -1,6 +1,7 @@
 """A group's entropy and score: the stages, in order."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from detectors.groups.contract import IDLE, GroupBlock, GroupScores, Seating, St
 from detectors.groups.options import GroupOptions
 from detectors.groups.views import KINDS, VIEWS, pool
 
+_HIGHEST_SCORE = 3.0  # of a member, so that a wild one does not pass for many
 _FADING = ("onset", "own", "distance", "regrouped", "bonded")
 
 
@@ -18,9 +20,14 @@ class GroupDetector:
     def __init__(self, options: GroupOptions) -> None:
         self._options = options
         signals = len(options.reports_missing)
-        members = {"health": health.MEMBER, "peers": peers.MEMBER, "crowd": crowd.MEMBER, "structure": structure.MEMBER}
+        members: dict[str, np.dtype[Any]] = {
+            "health": health.MEMBER,
+            "peers": peers.MEMBER,
+            "crowd": crowd.MEMBER,
+            "structure": structure.MEMBER,
+        }
         members["moves"] = ring(options.window, "f4")
-        groups = {
+        groups: dict[str, np.dtype[Any]] = {
             "health": np.dtype([("peers", health.PEERS, (signals,))]),
             "peers": np.dtype([("levels", "f8", (signals,))]),
             "structure": structure.GROUP,
@@ -51,6 +58,7 @@ class GroupDetector:
             entropy = article.article_entropy(*states, block, judged, options)
 
         own = np.where(found.settled & ~np.isnan(steady.values), block.scores * (found.status != IDLE), np.nan)
+        own = np.minimum(own, _HIGHEST_SCORE)
         evidence = self._evidence(members, block, own=own, distance=distance, regrouped=regrouped, bonded=bonded)
         views = np.stack([pool(evidence[index], *seating, view.together) for index, view in enumerate(VIEWS.values())])
         scores = verdict.score_views(groups["verdict"], views, found, judged, options)
@@ -71,7 +79,7 @@ class GroupDetector:
             ticks = block.times // self._options.settings.step
             for view in _FADING:
                 evidence[view] = fade.lasting(members[f"fade/{view}"]["ring"], ticks, still[view], evidence[view])
-        evidence["crowd"] = np.minimum(evidence["own"], crowd.HIGHEST_SCORE)
+        evidence["crowd"] = evidence["own"]
         return np.stack([evidence[view] for view in VIEWS])
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
-from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, ZERO, GroupBlock, Statuses
+from detectors.groups.contract import FLAT, IDLE, LIVE, MISSING, GroupBlock, Statuses
 from detectors.groups.habits import HABIT, PATIENCE, is_known, observe, overdue
 from detectors.groups.options import GroupOptions
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
@@ -32,11 +32,13 @@ PEERS = np.dtype(
         ("spare", "i8"),  # members that have joined, less those that have left on purpose
         ("grown", "i8"),  # when one last joined
         ("shrunk", "i8"),  # when several last left together
+        ("leaving", "i8"),  # members that are late, and not yet missing
         ("stalled", "i8"),  # steps since a value last changed
     ]
 )
 _ROLLOUT = 15 * MINUTE
 _LOOKBACK = 5 * MINUTE  # Prometheus repeats the last sample for this long after its scrapes stop
+_HABITS_HALF_LIFE = 2 * WEEK
 _ROUNDING = 1e-12
 
 
@@ -61,8 +63,7 @@ class _Rules(NamedTuple):
 
 def check_health(members: NDArray[Any], peers: NDArray[Any], block: GroupBlock, options: GroupOptions) -> Health:
     step, adapt_after = options.settings.step, options.settings.adapt_after
-    reported = options.adapt_steps
-    fading = 0.5 ** (step / (2 * WEEK))
+    reported, fading = options.adapt_steps, 0.5 ** (step / _HABITS_HALF_LIFE)
     rules = _Rules(step, options.scales, adapt_after, reported, max(reported, 5 * options.window), fading)
     by_member, by_group = block.values.shape, (len(peers), len(block.times))
     health = Health(
@@ -95,26 +96,28 @@ def _check(
                 reporting |= not np.isnan(values[rows[seat], column])
             if not reporting:
                 continue
+            stalled = peers[group, 0].stalled + 1
             for signal in range(len(dark)):
                 ours, first, last = peers[group, signal], bounds[group, signal], bounds[group, signal + 1]
                 ours.steps += 1
                 ours.stalled += 1
-                leaving = ZERO
+                ours.leaving = 0
                 if not dark[signal, column]:
                     for seat in range(first, last):
                         member = members[rows[seat]]
                         _observe(member, ours, values[rows[seat], column], time, rules)
-                        leaving += member.belongs and not member.missing and _is_late(member, 2)
-                news[group, column] |= ours.stalled == 0
+                        ours.leaving += member.belongs and not member.missing and _is_late(member, 2)
+                stalled = min(stalled, ours.stalled)
+            news[group, column] = stalled == 0
+            for signal in range(len(dark)):
+                ours, first, last = peers[group, signal], bounds[group, signal], bounds[group, signal + 1]
+                stopped = dark[signal, column] or 0 < stalled * rules.step <= _LOOKBACK
                 for seat in range(first, last):
                     row = rows[seat]
                     member = members[row]
                     if member.belongs and member.gaps.run >= PATIENCE and not dark[signal, column]:
-                        _judge_absence(member, ours, leaving, reports_missing[signal], time, rules)
+                        _judge_absence(member, ours, reports_missing[signal], time, rules)
                     if member.belongs:
-                        stopped = dark[signal, column] or (
-                            last - first > 1 and 0 < ours.stalled * rules.step <= _LOOKBACK
-                        )
                         status[row, column], fault[row, column] = _describe(member, stopped, rules)
                         settled[row, column] = time - member.joined >= rules.adapt_after
                         size[group, column] += 1
@@ -152,12 +155,13 @@ def _is_late(member: Any, steps: int) -> bool:
 
 @inlined
 def _expire_spare(peers: Any, time: int) -> None:
-    if time - peers.grown > DAY if peers.spare > 0 else time - peers.shrunk > _ROLLOUT:
+    age, lifetime = (time - peers.grown, DAY) if peers.spare > 0 else (time - peers.shrunk, _ROLLOUT)
+    if age > lifetime:
         peers.spare = 0
 
 
 @inlined
-def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: int, rules: _Rules) -> None:
+def _judge_absence(member: Any, peers: Any, reported: bool, time: int, rules: _Rules) -> None:
     """A member has left on purpose if one joined to take its place, or if it left in company."""
     late = overdue(member.gaps)
     # A signal forgets a series once it has been silent for longer than it lived.
@@ -167,7 +171,9 @@ def _judge_absence(member: Any, peers: Any, leaving: int, reported: bool, time: 
         _expire_spare(peers, time)
         left = time - member.gaps.run * rules.step
         replaced = peers.spare > 0 and (member.joined > 0 or peers.grown >= left - _ROLLOUT)
-        in_company = not member.missing and (leaving > 1 or time - peers.shrunk <= max(_ROLLOUT, PATIENCE * rules.step))
+        in_company = not member.missing and (
+            peers.leaving > 1 or time - peers.shrunk <= max(_ROLLOUT, PATIENCE * rules.step)
+        )
         if rules.scales and (replaced or in_company):
             member.belongs, member.gaps.run = False, 0
             peers.spare -= 1

@@ -22,6 +22,7 @@ def reach_record(views: int) -> np.dtype[Any]:
             ("open", "f4", (views,)),  # the maxima of the current stretch, for callers to raise
             ("past", "f4", (views, _STRETCHES)),  # the oldest first
             ("reach", "f4", (views,)),
+            ("median", "f4", (views,)),
             *((name, "i4") for name in ("count", "filled", "doublings")),
         ]
     )
@@ -45,4 +46,5 @@ def close_step(maxima: Any, step: int, ranks: Floats) -> None:
         for index in range(kept + 1):
             scratch[index] = past[index]
         maxima.reach[view] = quantile(scratch, kept + 1, 1 - ranks[view])
+        maxima.median[view] = quantile(scratch, kept + 1, 0.5)
     maxima.count, maxima.filled, maxima.doublings = kept + 1, 0, maxima.doublings + merge

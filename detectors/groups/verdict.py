@@ -27,6 +27,7 @@ GROUP = np.dtype(
 _LEARNING, _FEWEST_SEEN = 120, 40  # steps, for the group and for each view
 _YOUTH = 100  # steps: a reach that rests on so few is doubled
 _NEARLY = 0.8
+_NOISE = 0.8  # of a view's floor: what noise alone reaches in half a day
 _RESIZED = 0.02  # of the members: their load is then felt by the others
 _USUALLY_LATE, _LATE_MEMORY = 3, 1000
 
@@ -122,6 +123,9 @@ def _calibrate(group: Any, view: int, figure: float, step: int) -> float:
     group.seen[view] += 1
     seen = group.seen[view]
     limit = max(MARGINS[view] * group.maxima.reach[view] * (1 + _YOUTH / seen), FLOORS[view])
+    if not TOGETHER[view]:
+        # Where some member goes beyond mere noise on most days, as among a machine's signals, one more says little.
+        limit *= max(group.maxima.median[view] / (_NOISE * FLOORS[view]), 1.0) ** 2
     # An incident must not blind the group to the next, but the habits of its first day must be learned in full.
     group.maxima.open[view] = max(group.maxima.open[view], min(figure, limit) if seen * step > DAY else figure)
     return float(figure / limit) if seen >= _FEWEST_SEEN else 0.0

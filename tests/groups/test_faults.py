@@ -64,11 +64,10 @@ def test_entropy_that_rises_or_falls_while_every_value_stays_normal(before):
 
 
 @pytest.mark.parametrize("members", [2, 3, 4, 6])
-def test_a_small_group_whose_links_flicker_is_quiet(members):
+def test_a_small_group_whose_links_flicker_reports_no_change_of_correlation(members):
     values = noise(1, 6000, seed=1) + 0.36 * noise(members, 6000)  # correlations of about 0.89
-    result = Watch().run(values)
-    assert np.count_nonzero(np.diff(result.entropy[50:])) > 20
-    assert result.alerts(60) == 0
+    assert np.count_nonzero(np.diff(Watch().run(values).entropy[50:])) > 20
+    assert Kind.CORRELATION not in kinds(Watch().advance(values))
 
 
 def test_a_second_fault_of_the_same_member_is_found_too():

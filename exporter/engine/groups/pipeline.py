@@ -103,7 +103,7 @@ class GroupPipeline:
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next step."""
-        own = {"meaning": self._meaning, "reporting": self._reporting, "position": np.array(self.position)}
+        own: Arrays = {"meaning": self._meaning, "reporting": self._reporting, "position": np.array(self.position)}
         return self._membership.export() | own
 
     def restore(self, saved: Arrays) -> bool:
