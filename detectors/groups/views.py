@@ -29,10 +29,14 @@ class View(NamedTuple):
 
 # Only the first view is sharp. The others stay up for hours, so they must go beyond nearly all that the group has done.
 VIEWS = {
+    # See crowd.py.
     "onset": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.3, margin=1.15, floor=0.7),
+    # The members' own scores.
     "crowd": View(Kind.WIDESPREAD, True, Upset.LEVELS, rank=0.05, margin=1.5, floor=0.4),
     "own": View(Kind.DIVERGED, False, Upset.LEVELS, rank=0.05, margin=1.5, floor=1.5),
+    # Standard deviations from the peers: see peers.py.
     "distance": View(Kind.DIVERGED, False, Upset.NOTHING, rank=0.05, margin=1.35, floor=5.5),
+    # Changes of Fisher's z, where 0.75 takes a correlation of 0.5 to 0.86: see structure.py.
     "regrouped": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.35, floor=1.0),
     "bonded": View(Kind.CORRELATION, False, Upset.LINKS, rank=0.05, margin=1.4, floor=0.75),
 }
