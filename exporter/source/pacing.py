@@ -10,6 +10,7 @@ from exporter.source.api import Api
 # The server also collects garbage and sends the body, which the wait for its answer does not show.
 _UNSEEN_WORK = 1.2
 _LONGEST_PAUSE = 60
+_LONGEST_CREDIT = 5  # time that the server was left alone, as while the detectors compile, counts towards later pauses
 
 
 class HistoryPacer:
@@ -17,16 +18,17 @@ class HistoryPacer:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._resume_at = 0.0
+        self._resume_at = time.monotonic()
 
     @contextmanager
     def turn(self, api: Api, stopped: threading.Event | None = None) -> Iterator[None]:
         with self._lock:
             (stopped or threading.Event()).wait(self._resume_at - time.monotonic())
-            before = api.server_seconds
+            started, before = time.monotonic(), api.server_seconds
             try:
                 yield
             finally:
                 busy = api.server_seconds - before
-                pause = busy * (_UNSEEN_WORK / api.config.history_load - 1)
-                self._resume_at = time.monotonic() + min(pause, _LONGEST_PAUSE)
+                turn = busy * _UNSEEN_WORK / api.config.history_load
+                owed_from = max(self._resume_at, started - _LONGEST_CREDIT)
+                self._resume_at = min(owed_from + turn, time.monotonic() + _LONGEST_PAUSE)

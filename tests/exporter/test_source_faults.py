@@ -208,10 +208,12 @@ def test_history_is_read_one_query_at_a_time_with_pauses(tmp_path, proxy):
         forward(handler)
 
     proxy.faults["load"] = slow
-    with Exporter(tmp_path, proxy.url, config(signal("a", history="4h"), signal("b", history="4h"))) as exporter:
+    with Exporter(tmp_path, proxy.url, config(signal("a", history="16h"), signal("b", history="16h"))) as exporter:
         scored(exporter, 4)
-    assert len(spans) == 4
-    assert all(later[0] - earlier[1] >= 3 * 0.2 for earlier, later in pairwise(sorted(spans)))
+    assert len(spans) == 12
+    assert all(later[0] > earlier[1] for earlier, later in pairwise(spans))
+    # The first few may use up five seconds of credit.
+    assert spans[-1][0] - spans[0][0] + 5 >= 11 * 0.2 / 0.25
 
 
 def test_max_series_holds_against_a_million_series(tmp_path, proxy):
