@@ -20,7 +20,7 @@ _STEP = MINUTE
 # Members: how many fleets, and for how many days each is healthy. Faults follow.
 _SIZES = {10: (20, 15), 100: (10, 12), 1000: (5, 6)}
 _TRIALS = 100  # of each fault
-_HELD_OUT = {"omi-9", "omi-10", "omi-11", "omi-12"}  # played no part in choosing the method or its constants
+_HELD_OUT = {"omi-9", "omi-10", "omi-11", "omi-12"}  # reported apart: see docs/groups.md
 
 
 def fleets(seed: int) -> Table:
@@ -73,7 +73,7 @@ def machines(folder: Path) -> Table:
             for name in files
         }
     table = Table("servers", "incidents", "caught", "first member labelled", "false alerts", "F1", title=folder.name)
-    for part, names in {"tuning": files.keys() - _HELD_OUT, "held out": files.keys() & _HELD_OUT, "all": files}.items():
+    for part, names in {"tuning": files.keys() - _HELD_OUT, "others": files.keys() & _HELD_OUT, "all": files}.items():
         if names:
             incidents, caught, _, false = totals = np.sum([counts[name] for name in names], axis=0)
             table.add_row(part, *map(str, totals), f"{2 * caught / (caught + incidents + false):.2f}")
