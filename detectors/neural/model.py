@@ -16,6 +16,7 @@ from detectors.neural.networks import Network
 from detectors.neural.scaling import SCALER, Scaled, scale
 from detectors.trained.model import FEWEST_SAMPLES, Fit
 
+_MOST_SAMPLED = 500  # series that examples are drawn from
 _SEEDING = threading.Lock()  # layers draw their first weights from torch's one generator
 
 
@@ -60,7 +61,8 @@ class NeuralModel:
         return expected
 
     def fit(self, state: State, past: Block) -> Fit:
-        scaled = scale(np.zeros(len(past.values), SCALER), past.times // self._step, past.values)
+        values = past.values[:: math.ceil(len(past.values) / _MOST_SAMPLED)].copy()
+        scaled = scale(np.zeros(len(values), SCALER), past.times // self._step, values)
         training, validation = split_examples(self.network, scaled, self.recipe)
         if len(training.inputs) < 2 or not len(validation.inputs):
             return Fit(failed=1)
