@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_TICK = 0.5
+_LONGEST_TICK = 2  # waking up more often would cost more than scoring 1,000 series does
 _EXAMPLES = """\
   anomaly-exporter serve --prometheus.url http://localhost:9090      watch every preset that has data
   anomaly-exporter serve --config.file config.yml --storage.path data
@@ -80,7 +80,7 @@ def _save_interval(text: str) -> float:
     from exporter.config.fields import parse_duration
 
     try:
-        return max(parse_duration(text), _TICK)
+        return parse_duration(text)
     except ValueError as error:
         raise InputError(f"--storage.save-interval: {error}") from None
 
@@ -90,8 +90,9 @@ def _supervise(service: "Service", received: SimpleQueue[int], watch: "FileWatch
     next_save = time.monotonic() + interval
     saving = threading.Thread()
     while True:
+        tick = min([_LONGEST_TICK, *(job.step / 2 for job in service.fleet.jobs)])
         try:
-            number = received.get(timeout=_TICK)
+            number = received.get(timeout=tick)
         except Empty:
             number = 0
         if number in (signal.SIGTERM, signal.SIGINT):

@@ -52,8 +52,8 @@ class Fleet:
             job.stop()
 
     def warn_if_no_data(self) -> None:
-        phases = {signal.status().phase for signal in self.signals.values()}
-        if phases == {"no data"} and not self._said_no_data:
+        phases = (signal.status().phase for signal in self.signals.values())
+        if self.signals and not self._said_no_data and all(phase == "no data" for phase in phases):
             self._said_no_data = True
             log.warning(f"no preset or query has data at {self.config.prometheus.display_url}; still watching")
 

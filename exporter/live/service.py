@@ -65,7 +65,7 @@ class Service:
             self._start(self.fleet, None)
 
     def tick(self) -> None:
-        """Call about every second."""
+        """Call at least twice a step."""
         self._board.expire()
         self.fleet.warn_if_no_data()
 
