@@ -25,7 +25,10 @@ def segments(times: Ints, entropy: Floats, window: int = 50) -> list[Segment]:
     if not len(times):
         return []
     # Steps less than a window apart share their data, so a window counts as one observation.
-    wander = np.median(abs(entropy[window:] - entropy[:-window])) if len(times) > window else entropy.std()
+    later, earlier = entropy[window:], entropy[:-window]
+    changes = abs(later - earlier)[(later > 0) == (earlier > 0)]  # a fall to 0 is a fault, not wandering
+    # Entropy that takes few values is unchanged most of the time, so the median alone can be 0.
+    wander = max(np.median(changes), changes.mean() / 2) if len(changes) else entropy.std()
     penalty = 2 * np.log(len(times)) * window * max(wander, _ROUNDING) ** 2
     cuts, pending = [0, len(times)], [(0, len(times))]
     while pending:
