@@ -25,6 +25,6 @@ def trained(name, settings, history, **options):
 SUBJECTS = {
     "auto": auto,
     "sarimax": partial(trained, "sarimax"),
-    "cnn": partial(trained, "cnn", epochs=2, examples=2000),
-    "lstm": partial(trained, "lstm", epochs=2, examples=500),
+    "cnn": partial(trained, "cnn"),
+    "lstm": partial(trained, "lstm"),
 }
