@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from detectors.contract import Flags, Floats, Ints
 
+# With `missing: zero`, a series that has not appeared yet has been 0 all along. This row learns that for all of them.
+UNSEEN = b'{"":""}'
+
 _decode_labels = msgspec.json.Decoder(dict[str, str]).decode
 
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from detectors.contract import Flags, Floats, Ints, Kinds
 
 NAMED = 5  # members that are held responsible at one step, at most
-ZERO = cast(
-    int, np.int64(0)
-)  # a counter that starts at a literal 0 has every function that it is passed to compiled twice
+# A counter that starts at a literal 0 has every function that it is passed to compiled twice.
+ZERO = cast(int, np.int64(0))
 Statuses: TypeAlias = NDArray[np.int8]
 
 

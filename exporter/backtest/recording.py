@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import Ints
-from exporter.engine.population import UNSEEN
-from exporter.series import Roster
+from exporter.series import UNSEEN, Roster
 
 LINES = ("value", "expected", "lower", "upper", "score")
 # `start` and `kind` are the open episode's. A group's value is its entropy.

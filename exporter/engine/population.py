@@ -12,9 +12,7 @@ from exporter.config.signals import SignalConfig
 from exporter.engine import presence
 from exporter.engine.index import SeriesIndex
 from exporter.engine.workloads import donors_for, workload_of
-
-# With `missing: zero`, a series that has not appeared yet has been 0 all along. This row learns that for all of them.
-UNSEEN = b'{"":""}'
+from exporter.series import UNSEEN
 
 
 class Population:

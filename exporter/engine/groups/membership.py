@@ -11,11 +11,10 @@ from detectors.groups.contract import Seating
 from detectors.table import Table, prefixed
 from exporter.config.groups import GroupConfig
 from exporter.engine.index import SeriesIndex
-from exporter.series import Roster, key_of, labels_of, pack_keys, unpack_keys
+from exporter.series import UNSEEN, Roster, key_of, labels_of, pack_keys, unpack_keys
 
 # Members sit in the order of their keys' digests, so the order in which they came changes no sum and no tie.
 _SEAT = np.dtype([("taken", "?"), ("group", "i8"), ("signal", "i8"), ("source_row", "i8"), ("digest", "u8")])
-_NO_SERIES = b'{"":""}'  # the row that stands for series which have not appeared yet
 
 
 class Member(NamedTuple):
@@ -48,7 +47,7 @@ class Membership:
             self.members.reset(rows[np.isin(self.seats["source_row"][rows], changed)])
         for signal, changed in enumerate(changes):
             keys = rosters[signal].keys[changed]
-            self._seat(signal, changed[keys.astype(bool) & (keys != _NO_SERIES)])
+            self._seat(signal, changed[keys.astype(bool) & (keys != UNSEEN)])
         empty = self.index.roster.keys.astype(bool)
         empty[self.seats["group"][self.seats["taken"]]] = False
         self.index.remove(np.flatnonzero(empty))
