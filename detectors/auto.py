@@ -33,7 +33,7 @@ class Auto:
     def forecast(self, state: State, now: int, time: int, clock: int) -> Floats:
         """What each series is expected to be at `time`, which reads `clock`. `now` is the last step that was run."""
         values, pace = np.full(len(state["baseline"]), np.nan), self._calibration.pace
-        # Half of a departure is gone in about a fifth of the time that the level takes to follow it.
+        # A departure fades within hours, while the level takes a day to follow it.
         lasting = float(np.exp(-4 * pace.level * (time - now) / pace.step))
         _forecast(state["baseline"], self._plans, time, clock, lasting, values)
         return values.clip(self._settings.lowest, self._settings.highest)
@@ -74,7 +74,7 @@ def _forecast(
     for row in range(len(values)):
         baseline = baselines[row]
         if baseline.samples > LEARNING:
-            values[row] = level_at(baseline, time) + lasting * carried(baseline)
+            values[row] = level_at(baseline, time) + lasting * baseline.weights[2] * baseline.recent[1]
             for cycle in range(3):
                 if plans[cycle].bins:
                     index, passed = locate(plans[cycle], clock)

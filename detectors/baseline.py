@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.compiled import Record, inlined
-from detectors.judge import DAILY, HELD, ORDINARY, WEEKLY, Verdict
+from detectors.judge import DAILY, EXCUSED, HELD, ORDINARY, WEEKLY, Verdict
 from detectors.pace import Pace
 from detectors.seasons import HOURLY, SEASONS, close_bin, gather, locate, read, settle_first_day
 from detectors.settings import DAY
@@ -28,12 +28,11 @@ BASELINE = np.dtype(
     ],
     align=True,
 )
-_F1 = 0.227
-_F2 = 0.0657
-_TREND = 0.222
-_SWAY = 0.3
-_LCLIP = 0.516
-_RELEARN = 0.4
+_QUICK, _SLOW = 0.23, 0.066  # the shares by which the averages in `recent` move in a step
+_TREND = 0.22  # just under a quarter, so that level and trend do not swing
+_SWAY = 0.2  # of a sharp change in the profiles, whose size is never known exactly
+_RELEARN = 0.6  # the daily profile's gain after a shift, which may have changed its amplitude
+_TAME = 0.5  # the share of the band at which errors are cut off for the profiles
 
 
 @inlined
@@ -48,7 +47,7 @@ def begin(state: Record, time: int, value: float) -> None:
 def usual_at(
     state: Record, plans: NDArray[Any], pace: Pace, time: int, clock: int, shifted: bool
 ) -> tuple[float, float, float]:
-    """Move on to a step. Gives its usual value, and how far above and below that the profiles are unsure."""
+    """Move on to a step. Gives its usual value, and how far above and below that it is unsure."""
     seasons = state.seasons
     if not state.settled and time - state.born_at >= DAY:
         _settle(state, plans, time, clock)
@@ -59,14 +58,15 @@ def usual_at(
             continue
         index, passed = locate(plan, clock)
         if index != seasons.cycles[cycle].bin:
-            # A young profile is a plain mean. After a shift, the daily one may have another amplitude.
+            # A young profile is a plain mean.
             gain = 1 / ((1.5 if cycle == WEEKLY else 1.0) + state.samples * pace.step // plan.period)
             gain = max(gain, _RELEARN * (shifted and cycle == DAILY))
             close_bin(seasons, cycle, plan, gain, cycle != DAILY or state.settled > 0)
             seasons.cycles[cycle].bin = index
         offset, higher, lower = read(seasons, cycle, plan, index, passed)
         season, up, down = season + offset, up + higher, down + lower
-    sway = _SWAY * 0.7 * abs(season - state.season)  # the size of a sharp change is never known exactly
+    slope = state.trend * pace.step + (state.recent[1] - state.recent[2]) / (1 / _SLOW - 1 / _QUICK)
+    sway = _SWAY * abs(season - state.season) + abs(slope)  # one more step of a climb is no surprise
     return level_at(state, time) + season, up + sway, down + sway
 
 
@@ -97,8 +97,8 @@ def learn(
     if verdict.role == ORDINARY:
         error = departure - lead
         _reweigh(state, pace, error)
-        if not np.isnan(verdict.score):  # the profiles take in no spikes
-            error = min(max(error, -_LCLIP * verdict.below), _LCLIP * verdict.above)
+        if not np.isnan(verdict.score):
+            error = min(max(error, -_TAME * verdict.below), _TAME * verdict.above)
         if not verdict.score > 1:
             seasons = state.seasons
             gather(seasons, HOURLY, plans[HOURLY], lead + error - recent[2], False)
@@ -109,11 +109,11 @@ def learn(
         state.level = level + departure * (pace.level if state.settled else max(pace.level, 1 / state.samples))
         state.trend += _TREND * pace.level**2 * departure / pace.step
         state.level_at = time
-    else:
+    elif verdict.role != EXCUSED:
         gather(state.seasons, verdict.role, plans[verdict.role], departure, True)
     recent[0] = departure
-    recent[1] += _F1 * (departure - recent[1])
-    recent[2] += _F2 * (departure - recent[2])
+    recent[1] += _QUICK * (departure - recent[1])
+    recent[2] += _SLOW * (departure - recent[2])
 
 
 @inlined

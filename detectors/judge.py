@@ -7,14 +7,14 @@ import numpy as np
 from detectors.compiled import Record, inlined
 from detectors.limits import BRIEF, LASTING, LIMITS, SUDDEN, accept_noise, advance, revise
 from detectors.pace import Pace
-from detectors.schedule import DOWN, SCHEDULE, UP, precedents, turn_to
+from detectors.schedule import DOWN, SCHEDULE, UP, precedent, turn_to
 from detectors.settings import DAY, HOUR
 from detectors.views import VIEWS, follow, note_sizes, resolution, weigh
 
 LEARNING = 60  # samples before the first score
 LARGEST = 1e30  # values are cut off here, so that float32 can hold their differences
-# What a value is to a model: ordinary, part of a daily or weekly excursion, or something to learn nothing from.
-ORDINARY, DAILY, WEEKLY, HELD = np.arange(4)
+# What a value is to a model: ordinary, a daily or weekly excursion, one that may be either, or an incident.
+ORDINARY, DAILY, WEEKLY, EXCUSED, HELD = np.arange(5)
 
 _PARTS = 12  # of the day, each with its own noise
 JUDGE = np.dtype(
@@ -29,7 +29,7 @@ JUDGE = np.dtype(
         ("held", "i4"),  # steps in a row
         ("outside", "i4"),  # the side on which the band was left, until the error is small again
         ("noise", "f4"),  # the mean size of an error
-        ("tilt", "f4"),  # the mean sign of an error
+        ("skew", "f4"),  # the mean sign of an error
         ("noise_by_time", "f4", (_PARTS,)),
         ("views", VIEWS),
         ("limits", LIMITS),
@@ -37,15 +37,11 @@ JUDGE = np.dtype(
     ],
     align=True,
 )
-_A_HOUR = 0.524
-_PAD = 0.103
-_NOTE = 2.69
-_NOTE2 = 2.5
-_LIKE = 0.365
-_FORMER_BOTH = 0.191
-_CALM = 0.257
-_HOLD = 1.07
-_CHURN = 0.591
+_BY_TIME = 0.65  # how far the band follows the noise at this time of day
+_LOCAL = 1 / 45  # the share by which the recent normal moves in a step
+_SURPRISE = 2.5  # typical sizes, from which on a move is an excursion
+_ALIKE = 0.35  # an excursion repeats its precedent if it reaches this share of it
+_CALM = 0.25  # an error within this share of the band is back to normal
 _REMEMBER = 36 * HOUR  # a return to the former level is no anomaly for this long
 
 
@@ -77,16 +73,14 @@ def judge(
         turn_to(schedule, clock, age)
     shape, width = _width(state, pace, time, clock, expected)
     former = state.former * max(min(2 - 2 * (time - state.accepted_at) / _REMEMBER, 1.0), 0.0)
-    up, down = up + max(former, -_FORMER_BOTH * former), down + max(-former, _FORMER_BOTH * former)
+    up, down = up + max(former, 0.0), down + max(-former, 0.0)
 
     # After an incident or a gap, a return to normal is no surprise.
     lead, back_up, back_down = expected - usual, 0.0, 0.0
     if state.flagged_since or time - state.seen_at > 2 * pace.step:
         back_up, back_down = max(views.local - lead, -lead, 0.0), max(lead - views.local, lead, 0.0)
-    daily_up, weekly_up = precedents(schedule, UP, clock, pace.step)
-    daily_down, weekly_down = precedents(schedule, DOWN, clock, pace.step)
-    # A daily job that is early is also missing from its usual time, so its precedent serves both sides.
-    known_up, known_down = max(daily_up, daily_down, weekly_up), max(daily_up, daily_down, weekly_down)
+    rise, fall = precedent(schedule, UP, clock, pace.step), precedent(schedule, DOWN, clock, pace.step)
+    known_up, known_down = rise[2], fall[2]
     above = up + max(width + back_up, known_up - lead if known_up else 0.0)
     below = down + max(width + back_down, known_down + lead if known_down else 0.0)
     if state.samples < LEARNING:
@@ -99,36 +93,27 @@ def judge(
     state.samples, state.seen_at = state.samples + 1, time
     whole = value - usual
     departure, error = _beyond(whole, up, down), _beyond(value - expected, up + back_up, down + back_down)
-    daily, known = (daily_up, known_up) if whole > 0 else (daily_down, known_down)
+    daily, weekly, known = rise if whole > 0 else fall
     excused, outside = abs(departure) < known, abs(error) > width
-    surprise = _NOTE2 * (limits.typical[SUDDEN] + limits.typical[BRIEF]) + resolution(value)
+    surprise = _SURPRISE * (limits.typical[SUDDEN] + limits.typical[BRIEF]) + resolution(value)
     role = ORDINARY
-    if excused and (outside or ((whole - views.local) * np.sign(whole) > surprise and abs(whole) > _LIKE * known)):
-        role = DAILY if abs(departure) < daily else WEEKLY
-    elif abs(error) > width * (1.0 if state.held else _HOLD):
+    if excused and (outside or ((whole - views.local) * np.sign(whole) > surprise and abs(whole) > _ALIKE * known)):
+        role = DAILY if weekly <= abs(whole) < daily else WEEKLY if daily <= abs(whole) < weekly else EXCUSED
+    elif outside:
         role = HELD
-    _remember(state, age, whole - former, whole - former if former else departure, surprise, outside)
+    _remember(state, whole - former, whole - former if former else departure, surprise, outside)
 
     if state.outside * error < _CALM * width * abs(state.outside):  # back in the band: the averages start afresh
         views.brief = views.lasting = views.local
         state.outside = 0
     if outside:
         state.outside = 1 if error > 0 else -1
-    scheduled = role == DAILY or role == WEEKLY
+    scheduled = ORDINARY < role < HELD
     cut = 0.0 if scheduled else min(max(error, -width), width)
     tame = views.local if scheduled else departure - (error - cut)
     follow(views, limits, pace, value, tame, cut / shape)
     sudden = (value - expected) / (above if value > expected else below)
-    score, kind = weigh(
-        views,
-        limits,
-        pace,
-        min(age, time - state.accepted_at) + pace.step,
-        min((time - state.flagged_since) / (HOUR * 0.75), 1.0) if state.flagged_since else 0.0,
-        shape,
-        sudden,
-        0.0 if excused else departure,
-    )
+    score, kind = weigh(views, limits, pace, _patience(state, pace, time), shape, sudden, 0.0 if excused else departure)
     if state.samples <= LEARNING:
         score = np.nan
 
@@ -140,12 +125,12 @@ def judge(
     if role != HELD:
         views.mean += max(pace.slow, 1 / state.samples) * (value - views.mean)
     if role == ORDINARY:
-        views.local += pace.local * (tame - views.local)
+        views.local += _LOCAL * (tame - views.local)
         _learn_noise(state, pace, clock, cut)
     in_incident = state.flagged_since != 0
     moved = _adapt(state, pace, time, score > 1, whole, abs(former) > width)
     if due or (in_incident and not state.flagged_since):
-        revise(limits, state.samples, state.noise, state.tilt, age < 3 * DAY)
+        revise(limits, state.samples, age, state.skew)
     return Verdict(above, below, score, kind, HELD if moved else role, moved)
 
 
@@ -154,8 +139,8 @@ def _width(state: Record, pace: Pace, time: int, clock: int, expected: float) ->
     """How noisy this time of day is, and how large an error may be now."""
     limits, tiny = state.limits, resolution(expected)
     # The noise of a sparse series is known poorly, so the padding keeps its shape near 1.
-    padding = _PAD * np.float64(limits.typical[SUDDEN]) ** 2 / (state.noise + tiny) + tiny
-    shape = 1 + _A_HOUR * (state.noise_by_time[clock * _PARTS // DAY % _PARTS] - state.noise) / (state.noise + padding)
+    padding = 0.1 * np.float64(limits.typical[SUDDEN]) ** 2 / (state.noise + tiny) + tiny
+    shape = 1 + _BY_TIME * (state.noise_by_time[clock * _PARTS // DAY % _PARTS] - state.noise) / (state.noise + padding)
     if state.samples * pace.step <= DAY:
         shape = 1.0
     width = limits.limit[SUDDEN] * shape + tiny
@@ -165,9 +150,19 @@ def _width(state: Record, pace: Pace, time: int, clock: int, expected: float) ->
 
 
 @inlined
+def _patience(state: Record, pace: Pace, time: int) -> float:
+    """How many times its limit a lasting departure may be."""
+    # The usual value is in doubt for a few days after the start, and after a shift.
+    settled_for = min(state.samples * pace.step, time - state.accepted_at + pace.step)
+    # A departure that barely passes its limit is worth an alert, but not for hours.
+    flagged_for = time - state.flagged_since if state.flagged_since else 0
+    return 1 + (2.5 * DAY / settled_for) ** 2 + 0.5 * min(flagged_for / (0.75 * HOUR), 1.0)
+
+
+@inlined
 def _learn_noise(state: Record, pace: Pace, clock: int, error: float) -> None:
     size = abs(error)
-    state.tilt += (np.sign(error) - state.tilt) / min(state.samples + 100, 3000)
+    state.skew += (np.sign(error) - state.skew) / min(state.samples + 100, 3000)
     rate, part = max(pace.slow, 1 / state.samples), clock * _PARTS // DAY % _PARTS
     state.noise += rate * (size - state.noise)
     if state.samples * pace.step <= DAY or state.noise_by_time[part] == 0:
@@ -177,12 +172,11 @@ def _learn_noise(state: Record, pace: Pace, clock: int, error: float) -> None:
 
 
 @inlined
-def _remember(state: Record, age: int, size: float, departure: float, surprise: float, outside: bool) -> None:
-    """Enter an excursion in the schedule if it came abruptly or went far."""
-    schedule, typical = state.schedule, state.limits.typical
+def _remember(state: Record, size: float, departure: float, surprise: float, outside: bool) -> None:
+    """Enter an excursion in the schedule if it came abruptly."""
+    schedule = state.schedule
     schedule.watched = 1
-    far = age > 2 * DAY and abs(departure) > _NOTE * (typical[SUDDEN] + typical[LASTING])
-    if state.samples > 12 and (outside or far or abs(departure - state.views.local) > surprise):
+    if state.samples > 12 and (outside or abs(departure - state.views.local) > surprise):
         side = UP if size > 0 else DOWN
         schedule.open[side] = max(schedule.open[side], abs(size))
 
@@ -199,7 +193,7 @@ def _adapt(state: Record, pace: Pace, time: int, flagged: bool, departure: float
         if time - state.flagged_since >= pace.adapt_after:
             moved = state.shift
             state.former, state.accepted_at, state.flagged_since = -moved, time, 0
-            accept_noise(state.limits, _CHURN * state.views.churn)
+            accept_noise(state.limits, 0.6 * state.views.churn)
     elif time - state.flagged_at >= HOUR:
         state.flagged_since = 0
     elif state.views.brief * state.views.lasting < 0:

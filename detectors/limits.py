@@ -7,7 +7,7 @@ which follows its tail. A quantile over the stretches ignores the few that held 
 import numpy as np
 
 from detectors.compiled import Record, inlined
-from detectors.settings import HOUR
+from detectors.settings import DAY, HOUR
 
 SUDDEN, BRIEF, LASTING, NOISY, HIGH, LOW, FLAT = np.arange(
     7
@@ -30,42 +30,25 @@ LIMITS = np.dtype(
     align=True,
 )
 
-_RANK = 0.414
-_RANK_S = 0.2
-_M0 = 5.6
-_M1 = 3.77
-_M2 = 3.2
-_M3 = 1.88
-_M4 = 2.38
-_FL1 = 0.242
-_FL2 = 0.1
-_FL3 = 1.0
-_FL4 = 0.6
-_GA = 0.324
-_GB = 0.251
-_GA_S = 0.34
-_GB_S = 0.343
-_GA_X = 0.713
-_KNEE = 19.3
-_KNEE_S = 2.44
-_KNEE_X = 1.46
-_TOPCAP = 5.39
-_FORGET = 0.00948
-_YOUTH = 17.1
-_OTHER_X = 0.554
-_BLOCK_H = 14.0
-_BLOCK_N = 80.0
-_HEAVYCAP = 2.0
-_ETA = 0.05
-_ETA_S = 0.0
-_TILT = 0.302
-_KNEE_L = 1.7
-_C1 = 1.3
-_C2 = 1.5
-_C3 = 1.35
+_STRETCH_SECONDS, _STRETCH_STEPS = 14 * HOUR, 85  # a full stretch has at least both
+_FORGET = 0.008  # of a record, in each stretch
+_ONE_RECORD = 11.0  # the most that the highest record counts, in knees: one incident must not hide the next
+_SKEW_ROOM = 0.35  # a lopsided series has a long tail
 
-_GA_L = 0.7
-_RANK_L = 0.25
+# A limit is `margin` times the size that a share `rank` of the stretches exceed. It grows with the `first` and
+# `second` powers of the two records, where these are over `knee` times that size. It is at most `ceiling` times the
+# highest record, so a series that is spiky but bounded is still watched, and at least `floor` times the sudden limit.
+_RULES = np.array(
+    [
+        (0.45, 5.8, 12.7, 0.16, 0.18, np.inf, 0.0),  # SUDDEN
+        (0.2, 3.7, 0.9, 0.3, 0.8, 1.33, 0.21),  # BRIEF
+        (0.2, 3.0, 1.2, 0.8, 0.8, 1.55, 0.1),  # LASTING
+        (0.2, 2.4, 2.0, 0.3, 0.5, np.inf, 0.45),  # NOISY
+        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # HIGH
+        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # LOW
+    ],
+    [(name, "f8") for name in ("rank", "margin", "knee", "first", "second", "ceiling", "floor")],
+)
 
 
 @inlined
@@ -78,7 +61,7 @@ def note(limits: Record, view: int, size: float) -> None:
 def advance(limits: Record, step: int) -> bool:
     """Count a step, and say whether it ended a stretch. Stretches start short, and double as history grows."""
     limits.filled += 1
-    full = max(int(_BLOCK_H * HOUR) // step, int(_BLOCK_N))
+    full = max(_STRETCH_SECONDS // step, _STRETCH_STEPS)
     length = min(2 << limits.doublings, full)
     if limits.filled < length:
         return False
@@ -108,49 +91,29 @@ def accept_noise(limits: Record, size: float) -> None:
 
 
 @inlined
-def revise(limits: Record, samples: int, noise: float, tilt: float, fresh: bool) -> None:
-    """Set the limits anew. `noise` is the mean size of a sudden error."""
-    # The fourth-power mean of normal noise is 1.65 times its mean size. A heavier tail needs more room.
-    tail = min(max(_quantile(limits, SUDDEN, 0.5) / (1.65 * noise + 1e-36), 1.0), _HEAVYCAP)
-    limit = limits.limit
+def revise(limits: Record, samples: int, age: int, skew: float) -> None:
+    """Enter the latest peaks in the records, and set the limits anew."""
+    records, limit = limits.records, limits.limit
     for view in range(_VIEWS):
-        records, peak = limits.records[view], limits.peak[view]
-        records[1] = max(records[1], min(records[0], peak))
-        records[0] = max(records[0], peak)
+        records[view, 1] = max(records[view, 1], min(records[view, 0], limits.peak[view]))
+        records[view, 0] = max(records[view, 0], limits.peak[view])
         limits.peak[view] = 0
-        if fresh and view == LASTING:
-            records[0] = records[1] = 0
-        if view == FLAT:
-            limit[view] = 2 * records[1] * (1 + _YOUTH / samples)
-            continue
-        past = limits.past[view]
-        typical = (
-            max(
-                _quantile(limits, view, (_RANK if view == 0 else _RANK_L if view == 2 else _RANK_S)),
-                min(past[0], past[1], past[2]),
-            )
-            + 1e-36
-        )
-        limits.typical[view] = typical
-        knee = (_KNEE, _KNEE_S, _KNEE_L, _KNEE_S, _KNEE_X, _KNEE_X)[view]
-        first = min(max(records[0] / typical / knee, 1.0), _TOPCAP) ** (_GA, _GA_S, _GA_L, _GA_S, _GA_X, _GA_X)[view]
-        second = max(records[1] / typical / knee, 1.0) ** (_GB if view == 0 else _GB_S)
-        limit[view] = (
-            (_M0, _M1, _M2, _M4, _M3, _M3)[view]
-            * typical
-            * first
-            * second
-            * (1 + _YOUTH / samples)
-            * tail ** (_ETA if view == 0 else _ETA_S)
-        )
-        if view == SUDDEN:
-            limit[view] = limit[view] * (1 + _TILT * min(abs(tilt) / 0.2, 1.0) ** 2)
-        limit[view] = max(limit[view], (0.0, _FL1, _FL2, _FL4, _FL3, _FL3)[view] * limit[SUDDEN])
-        if view > 0 and view != NOISY:
-            limit[view] = min(
-                limit[view], (0.0, _C1, _C2, 0.0, _C3, _C3)[view] * max(records[0], typical * 2) * (1 + 60 / samples)
-            )
-    limit[HIGH], limit[LOW] = max(limit[HIGH], _OTHER_X * limit[LOW]), max(limit[LOW], _OTHER_X * limit[HIGH])
+    if age < 3 * DAY:  # the daily cycle is still being learned
+        records[LASTING, 0] = records[LASTING, 1] = 0
+    doubt = 1 + 17 / samples
+    for view in range(FLAT):
+        rule, past = _RULES[view], limits.past[view]
+        # What has gone on for three stretches is typical, whatever came before.
+        typical = max(_quantile(limits, view, rule.rank), min(past[0], min(past[1], past[2]))) + 1e-36
+        first = min(max(records[view, 0] / typical / rule.knee, 1.0), _ONE_RECORD) ** rule.first
+        second = max(records[view, 1] / typical / rule.knee, 1.0) ** rule.second
+        ceiling = rule.ceiling * max(records[view, 0], 2 * typical) * (1 + 100 / samples)
+        size = min(rule.margin * typical * first * second * doubt, ceiling)
+        size *= 1 + _SKEW_ROOM * min(25 * skew * skew, 1.0) * (view == SUDDEN)
+        limits.typical[view], limit[view] = typical, max(size, rule.floor * limit[SUDDEN])
+    if age < DAY:  # its whole range has not been seen
+        limit[HIGH] = limit[LOW] = np.inf
+    limit[FLAT] = 2 * records[FLAT, 1] * doubt
 
 
 @inlined

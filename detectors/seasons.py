@@ -8,16 +8,8 @@ from numpy.typing import NDArray
 from detectors.compiled import Record, inlined
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
 
-_G0 = 0.0272
-_G1 = 0.16
-_G2 = 0.423
-_BOOST = 0.8
-_DEAD = 0.172
-_FULL = 0.85
-_WMAX = 1.0
-_PRIOR = 0.281
-_RELEARN = 0.4
-_SURE = 2.0
+_CONFIRMED = 0.8  # how far a bin moves towards an excursion that has a precedent
+_CHANCE, _PROOF = 0.17, 0.85  # a profile's weight goes from 0 to 1 as the share of it that came true does between these
 
 _SEEN = 1e-37  # tells a bin that saw no offset from one that saw nothing
 HOURLY = np.int64(0)  # then the judge's DAILY and WEEKLY
@@ -44,9 +36,9 @@ def plan_cycles(step: int) -> NDArray[Any]:
     """Where each profile's bins lie and how it learns. A period of under two steps has no bins."""
     plans, first = [], 0
     for period, finest, slack, gain, memory in (
-        (HOUR, MINUTE, MINUTE, _G0, DAY),
-        (DAY, 5 * MINUTE, 5 * MINUTE, _G1, 4 * DAY),
-        (WEEK, 30 * MINUTE, 5 * MINUTE, _G2, 2 * WEEK),
+        (HOUR, MINUTE, MINUTE, 0.03, DAY),
+        (DAY, 5 * MINUTE, 5 * MINUTE, 0.16, 4 * DAY),
+        (WEEK, 30 * MINUTE, 5 * MINUTE, 0.4, 2 * WEEK),
     ):
         width = max(finest, step)
         bins = -(-period // width) if 2 * step <= period else 0
@@ -94,13 +86,14 @@ def close_bin(seasons: Record, cycle: int, plan: Record, least_gain: float, tria
     # A job that fills only a part of its bin is left to the schedule: the bin's mean would be wrong throughout.
     if state.count and not 0 < state.scheduled < 0.8 * state.count:
         said, seen = np.float64(seasons.bins[plan.first + state.bin]), np.float64(state.sum) / state.count
-        confirmed = _BOOST * state.scheduled / state.count
+        confirmed = _CONFIRMED * state.scheduled / state.count
         seasons.bins[plan.first + state.bin] += max(plan.gain, least_gain, confirmed) * (seen - said) + _SEEN
         if trial:
-            sure = _SURE * confirmed * seen * seen
+            # A confirmed excursion speaks for the profile, and a bin that has not been tried yet against it.
+            sure = 2 * confirmed * seen * seen
             state.fit = state.fit * plan.keep + said * seen + sure
-            state.power = state.power * plan.keep + (said * said if said else _PRIOR * seen * seen) + sure
-            state.weight = min(max((state.fit / (state.power + 1e-300) - _DEAD) / (_FULL - _DEAD), 0.0), _WMAX)
+            state.power = state.power * plan.keep + (said * said if said else 0.3 * seen * seen) + sure
+            state.weight = min(max((state.fit / (state.power + 1e-300) - _CHANCE) / (_PROOF - _CHANCE), 0.0), 1.0)
     state.sum = state.count = state.scheduled = 0
 
 

@@ -6,7 +6,7 @@ from detectors.compiled import Record, inlined
 from detectors.contract import Kind
 from detectors.limits import BRIEF, FLAT, HIGH, LASTING, LOW, NOISY, SUDDEN, note
 from detectors.pace import Pace
-from detectors.settings import DAY, MINUTE
+from detectors.settings import MINUTE
 
 VIEWS = np.dtype(
     [
@@ -22,23 +22,19 @@ VIEWS = np.dtype(
         ("still", "i4"),  # steps since it last did
     ]
 )
-_LGATE = 2.1
-_BGATE = 1.2
-_GATE = 3.72
-_EARLY = 1.5
-_TIRE = 0.5
-_PB = 0.3
-_JCLIP = 2.28
-_ROUGH = 0.125
+_BRIEF, _LASTING, _ROUGH = 1 / 3.5, 1 / 12, 1 / 8  # the share by which each average moves in a step
+_PULL = 0.4  # of the band
 _FLAT_STEPS, _FLAT_SECONDS = 6, 15 * MINUTE  # a shorter pause is never a frozen value
 
 
 @inlined
 def follow(views: Record, limits: Record, pace: Pace, value: float, departure: float, error: float) -> None:
-    """Take in a step whose departure and error have been cut off at the band, so that no single value counts much."""
-    views.brief += pace.brief * (departure - views.brief)
-    views.lasting += pace.lasting * (departure - views.lasting)
-    jump = min(abs(error - views.error), _JCLIP * limits.limit[NOISY] if limits.stretches > 2 else np.inf)
+    """Take in a step. Its pull is limited, so that no single value can raise an average over its limit."""
+    pull = _PULL * limits.limit[SUDDEN] if limits.stretches > 2 else np.inf
+    departure = min(max(departure, views.brief - pull), views.brief + pull)
+    views.brief += _BRIEF * (departure - views.brief)
+    views.lasting += _LASTING * (departure - views.lasting)
+    jump = min(abs(error - views.error), 2.3 * limits.limit[NOISY] if limits.stretches > 2 else np.inf)
     views.rough += _ROUGH * (jump - views.rough)
     views.rough_now += 0.5 * (jump - views.rough_now)
     change = abs(value - views.last)
@@ -50,8 +46,8 @@ def follow(views: Record, limits: Record, pace: Pace, value: float, departure: f
 @inlined
 def sizes(views: Record, shape: float) -> tuple[float, float, float, float]:
     """The brief, lasting, noisy and extreme views. Each needs the latest steps to agree, so it ends with its cause."""
-    brief = _agreed(views.brief - views.local, _BGATE * views.brief)
-    lasting = _agreed(views.lasting, _LGATE * views.brief)
+    brief = _agreed(views.brief - views.local, 1.2 * views.brief)
+    lasting = _agreed(views.lasting, 1.5 * views.brief)
     return brief / shape, lasting / shape, np.float64(min(views.rough, views.rough_now)), views.last - views.mean
 
 
@@ -69,27 +65,25 @@ def note_sizes(views: Record, limits: Record, shape: float, sudden: float, sched
 
 @inlined
 def weigh(
-    views: Record, limits: Record, pace: Pace, age: int, tired: float, shape: float, sudden: float, departure: float
+    views: Record, limits: Record, pace: Pace, patience: float, shape: float, sudden: float, departure: float
 ) -> tuple[float, int]:
-    """The score and kind, given the signed score of the error. Only views that share the departure's side count."""
+    """The score and kind, given the error's signed score. Only views on the departure's side count."""
     brief, lasting, noisy, extreme = sizes(views, shape)
     limit, tiny = limits.limit, resolution(views.last)
     brief = abs(brief) / (limit[BRIEF] + tiny) if brief * departure > 0 else 0.0
-    # What is usual cannot be known before a few daily cycles have passed.
-    lasting = (
-        abs(lasting) / (limit[LASTING] * (1 + _EARLY * DAY / age + _TIRE * tired) + tiny)
-        if lasting * departure > 0
-        else 0.0
-    )
+    lasting = abs(lasting) / (limit[LASTING] * patience + tiny) if lasting * departure > 0 else 0.0
     noisy = noisy / (limit[NOISY] + tiny) if departure else 0.0
+    # An extreme counts only as far as it was not foreseen, as a job or the peak of the day is.
     furthest = limit[HIGH if extreme > 0 else LOW] + tiny
     unforeseen = extreme * departure > 0 and abs(extreme - departure) < furthest
-    extreme = min(abs(extreme) / furthest, _GATE * abs(departure) / (limit[SUDDEN] * shape + tiny)) * unforeseen
+    extreme = (
+        min(abs(extreme) / furthest, 2 * abs(departure) / (limit[SUDDEN] * shape + limit[LASTING] + tiny)) * unforeseen
+    )
     flat = views.still / max(limit[FLAT], _FLAT_STEPS, _FLAT_SECONDS / pace.step)
     flat *= views.still * pace.step <= pace.adapt_after
 
     # Three views of one spike: together they say more than the strongest alone.
-    spike = max(np.sqrt(np.sqrt(sudden**4 + extreme**4 + _PB * brief**4)), brief)
+    spike = max(np.sqrt(np.sqrt(sudden**4 + extreme**4 + 0.3 * brief**4)), brief)
     score = max(spike, lasting, noisy, flat)
     rising = sudden > 0 if abs(sudden) > 1 else departure > 0
     if noisy > 1 or noisy == score:
