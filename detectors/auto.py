@@ -35,7 +35,7 @@ class Auto:
         values, pace = np.full(len(state["baseline"]), np.nan), self._calibration.pace
         # A departure fades within hours, while the level takes a day to follow it.
         lasting = float(np.exp(-4 * pace.level * (time - now) / pace.step))
-        _forecast(state["baseline"], self._plans, time, clock, lasting, values)
+        _forecast(state["baseline"], state["judge"], self._plans, time, clock, lasting, values)
         return values.clip(self._settings.lowest, self._settings.highest)
 
 
@@ -69,12 +69,18 @@ def _run(
 
 @compiled
 def _forecast(
-    baselines: NDArray[Any], plans: NDArray[Any], time: int, clock: int, lasting: float, values: Floats
+    baselines: NDArray[Any],
+    judges: NDArray[Any],
+    plans: NDArray[Any],
+    time: int,
+    clock: int,
+    lasting: float,
+    values: Floats,
 ) -> None:
     for row in range(len(values)):
         baseline = baselines[row]
         if baseline.samples > LEARNING:
-            values[row] = level_at(baseline, time) + lasting * baseline.weights[2] * baseline.recent[1]
+            values[row] = level_at(baseline, time) + lasting * baseline.weights[2] * judges[row].views.local
             for cycle in range(3):
                 if plans[cycle].bins:
                     index, passed = locate(plans[cycle], clock)

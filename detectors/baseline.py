@@ -65,8 +65,7 @@ def usual_at(
             seasons.cycles[cycle].bin = index
         offset, higher, lower = read(seasons, cycle, plan, index, passed)
         season, up, down = season + offset, up + higher, down + lower
-    slope = state.trend * pace.step + (state.recent[1] - state.recent[2]) / (1 / _SLOW - 1 / _QUICK)
-    sway = _SWAY * abs(season - state.season) + abs(slope)  # one more step of a climb is no surprise
+    sway = _SWAY * abs(season - state.season)
     return level_at(state, time) + season, up + sway, down + sway
 
 

@@ -19,6 +19,7 @@ VIEWS = np.dtype(
         ("rough", "f4"),  # moving averages of how much the error changes
         ("rough_now", "f4"),
         ("churn", "f4"),  # and of how much the value changes
+        ("climb", "f4"),  # in one direction
         ("still", "i4"),  # steps since it last did
     ]
 )
@@ -38,6 +39,7 @@ def follow(views: Record, limits: Record, pace: Pace, value: float, departure: f
     views.rough += _ROUGH * (jump - views.rough)
     views.rough_now += 0.5 * (jump - views.rough_now)
     change = abs(value - views.last)
+    views.climb += 0.05 * (min(max(value - views.last, -pull), pull) - views.climb)
     views.churn += 0.05 * (change - views.churn)
     views.still = min(views.still + 1, pace.adapt_after // pace.step + 1) if change <= resolution(value) else 0
     views.last, views.error = value, error
@@ -55,7 +57,8 @@ def sizes(views: Record, shape: float) -> tuple[float, float, float, float]:
 def note_sizes(views: Record, limits: Record, shape: float, sudden: float, scheduled: bool) -> None:
     brief, lasting, noisy, extreme = sizes(views, shape)
     if not scheduled:
-        note(limits, SUDDEN, abs(sudden) / shape)
+        # A smooth climb can be predicted almost exactly, but one more step of it is no surprise.
+        note(limits, SUDDEN, max(abs(sudden) / shape, abs(views.climb)))
         note(limits, BRIEF, abs(brief))
         note(limits, LASTING, abs(lasting))
         note(limits, NOISY, noisy)
