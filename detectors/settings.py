@@ -30,4 +30,4 @@ class Settings:
     open_after: int = 0
     close_after: int = 10 * MINUTE
     adapt_after: int = 6 * HOUR
-    threshold: Threshold = Threshold()  # noqa: RUF009 (frozen)
+    threshold: Threshold = Threshold()

@@ -1,4 +1,6 @@
-"""The gauges that describe users' series, and the labels that the exporter adds to them."""
+"""The detectors, the gauges that describe users' series, and the labels that the exporter adds to them."""
+
+DETECTOR_NAMES = ("auto", "sarimax", "cnn", "lstm")
 
 GAUGES = {
     "anomaly_score": "How unusual the last step was: 0 is as expected, above 1 is anomalous.",

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from exporter.config.detectors import DETECTOR_NAMES
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
+from exporter.names import DETECTOR_NAMES
 from exporter.series import Frame, key_of
 
 _SERIES, _STEPS, _LIVE_STEPS = 8, 2500, 10

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from exporter.backtest.request import Dialect, Request
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments
-from exporter.config.detectors import DETECTOR_NAMES
 from exporter.errors import InputError
+from exporter.names import DETECTOR_NAMES
 
 _EXAMPLES = """\
   anomaly-exporter backtest cpu.csv --output results

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from detectors.settings import MINUTE, Settings
 from exporter.config.fields import Duration, Section, Timeout, shorthand_for
 from exporter.errors import InputError
+from exporter.names import DETECTOR_NAMES
 
 if TYPE_CHECKING:
     from detectors.neural.networks import Network
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from detectors.trained.model import Model
     from exporter.config.signals import SignalConfig
 
-DETECTOR_NAMES = ("auto", "sarimax", "cnn", "lstm")
 
 _RETRAIN_STEPS = 1440
 _MOST_ORDERS, _LARGEST_STATE = 200, 100
