@@ -58,7 +58,7 @@ def _run(
                 if not np.isnan(value):
                     begin(baseline, time, value)
                 continue
-            shifted = state.former != 0 and time - state.accepted_at < 2 * DAY
+            shifted = state.incident.former != 0 and time - state.incident.accepted_at < 2 * DAY
             usual, up, down = usual_at(baseline, plans, pace, time, clock, shifted)
             expected = verdicts.expected[row, column] = usual + carried(baseline)
             verdict = judge(state, pace, time, clock, value, expected, usual, up, down)

@@ -32,7 +32,7 @@ _QUICK, _SLOW = 0.23, 0.066  # the shares by which the averages in `recent` move
 _TREND = 0.22  # just under a quarter, so that level and trend do not swing
 _SWAY = 0.2  # of a sharp change in the profiles, whose size is never known exactly
 _RELEARN = 0.6  # the daily profile's gain after a shift, which may have changed its amplitude
-_TAME = 0.5  # the share of the band at which errors are cut off for the profiles
+_TAME = 0.35  # the share of the band at which errors are cut off for the profiles
 
 
 @inlined
@@ -71,14 +71,14 @@ def usual_at(
 
 @inlined
 def level_at(state: Record, time: int) -> float:
-    return state.level + state.trend * (time - state.level_at)
+    return float(state.level + state.trend * (time - state.level_at))
 
 
 @inlined
 def carried(state: Record) -> float:
     """The part of the latest departures that is expected to last for another step."""
     recent, weights = state.recent, state.weights
-    return weights[0] * (recent[0] - recent[1]) + weights[1] * (recent[1] - recent[2]) + weights[2] * recent[2]
+    return float(weights[0] * (recent[0] - recent[1]) + weights[1] * (recent[1] - recent[2]) + weights[2] * recent[2])
 
 
 @inlined

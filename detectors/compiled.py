@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record: TypeAlias = Any  # one row of a structured array, whose fields compiled code reads as attributes
@@ -35,6 +36,11 @@ def inlined(function: Function) -> Function:
     """For a part of a compiled function. Python cannot call it, which halves the time that it takes to compile."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "forceinline": True}
     return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+def codes(count: int) -> tuple[int, ...]:
+    """Constants that count from 0. For each Python int that a function is called with, numba would compile it anew."""
+    return cast(tuple[int, ...], tuple(np.arange(count, dtype=np.int64)))
 
 
 @cache

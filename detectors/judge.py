@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.compiled import Record, inlined
+from detectors.compiled import Record, codes, inlined
+from detectors.incidents import INCIDENT, adapt, former_level, patience
 from detectors.limits import BRIEF, LASTING, LIMITS, SUDDEN, accept_noise, advance, revise
 from detectors.pace import Pace
 from detectors.schedule import DOWN, SCHEDULE, UP, precedent, turn_to
@@ -14,35 +15,30 @@ from detectors.views import VIEWS, follow, note_sizes, resolution, weigh
 LEARNING = 60  # samples before the first score
 LARGEST = 1e30  # values are cut off here, so that float32 can hold their differences
 # What a value is to a model: ordinary, a daily or weekly excursion, one that may be either, or an incident.
-ORDINARY, DAILY, WEEKLY, EXCUSED, HELD = np.arange(5)
+ORDINARY, DAILY, WEEKLY, EXCUSED, HELD = codes(5)
 
 _PARTS = 12  # of the day, each with its own noise
 JUDGE = np.dtype(
     [
         ("samples", "i8"),
         ("seen_at", "i8"),
-        ("flagged_since", "i8"),  # 0 outside an incident
-        ("flagged_at", "i8"),
-        ("accepted_at", "i8"),
-        ("shift", "f4"),  # the incident's departure
-        ("former", "f4"),  # where the level was before a shift was accepted, from where it is now
         ("held", "i4"),  # steps in a row
         ("outside", "i4"),  # the side on which the band was left, until the error is small again
         ("noise", "f4"),  # the mean size of an error
         ("skew", "f4"),  # the mean sign of an error
         ("noise_by_time", "f4", (_PARTS,)),
+        ("incident", INCIDENT),
         ("views", VIEWS),
         ("limits", LIMITS),
         ("schedule", SCHEDULE),
     ],
     align=True,
 )
-_BY_TIME = 0.65  # how far the band follows the noise at this time of day
+_BY_TIME = 0.6  # how far the band follows the noise at this time of day
 _LOCAL = 1 / 45  # the share by which the recent normal moves in a step
-_SURPRISE = 2.5  # typical sizes, from which on a move is an excursion
+_SURPRISE = 3.0  # typical sizes, from which on a move is an excursion
 _ALIKE = 0.35  # an excursion repeats its precedent if it reaches this share of it
 _CALM = 0.25  # an error within this share of the band is back to normal
-_REMEMBER = 36 * HOUR  # a return to the former level is no anomaly for this long
 
 
 class Verdict(NamedTuple):
@@ -67,17 +63,17 @@ def judge(
     down: float,
 ) -> Verdict:
     """`usual` is what a model expects without the last few values. It is unsure of that by `up` and `down`."""
-    views, limits, schedule = state.views, state.limits, state.schedule
+    views, limits, schedule, incident = state.views, state.limits, state.schedule, state.incident
     age = state.samples * pace.step
     if clock // HOUR + 1 != schedule.hour:
         turn_to(schedule, clock, age)
     shape, width = _width(state, pace, time, clock, expected)
-    former = state.former * max(min(2 - 2 * (time - state.accepted_at) / _REMEMBER, 1.0), 0.0)
+    former = former_level(incident, time)
     up, down = up + max(former, 0.0), down + max(-former, 0.0)
 
     # After an incident or a gap, a return to normal is no surprise.
     lead, back_up, back_down = expected - usual, 0.0, 0.0
-    if state.flagged_since or time - state.seen_at > 2 * pace.step:
+    if incident.since or time - state.seen_at > 2 * pace.step:
         back_up, back_down = max(views.local - lead, -lead, 0.0), max(lead - views.local, lead, 0.0)
     rise, fall = precedent(schedule, UP, clock, pace.step), precedent(schedule, DOWN, clock, pace.step)
     known_up, known_down = rise[2], fall[2]
@@ -91,6 +87,8 @@ def judge(
     if state.samples == 0:
         views.mean = views.last = value
     state.samples, state.seen_at = state.samples + 1, time
+
+    # The departure is from the usual value and the error from the expected one, each less what is in doubt.
     whole = value - usual
     departure, error = _beyond(whole, up, down), _beyond(value - expected, up + back_up, down + back_down)
     daily, weekly, known = rise if whole > 0 else fall
@@ -113,7 +111,8 @@ def judge(
     tame = views.local if scheduled else departure - (error - cut)
     follow(views, limits, pace, value, tame, cut / shape)
     sudden = (value - expected) / (above if value > expected else below)
-    score, kind = weigh(views, limits, pace, _patience(state, pace, time), shape, sudden, 0.0 if excused else departure)
+    leeway = patience(incident, pace, time, age)
+    score, kind = weigh(views, limits, pace, leeway, shape, sudden, 0.0 if excused else departure)
     if state.samples <= LEARNING:
         score = np.nan
 
@@ -127,9 +126,16 @@ def judge(
     if role == ORDINARY:
         views.local += _LOCAL * (tame - views.local)
         _learn_noise(state, pace, clock, cut)
-    in_incident = state.flagged_since != 0
-    moved = _adapt(state, pace, time, score > 1, whole, abs(former) > width)
-    if due or (in_incident and not state.flagged_since):
+    was_open = incident.since != 0
+    if was_open and score <= 1 and views.brief * views.lasting < 0:
+        views.lasting = 0
+    moved = adapt(incident, pace, time, score > 1, whole, abs(former) > width)
+    if incident.accepted_at == time:
+        accept_noise(limits, 0.6 * views.churn)
+    if moved:
+        views.mean += moved
+        views.brief = views.lasting = views.local = state.held = 0
+    if due or (was_open and not incident.since):
         revise(limits, state.samples, age, state.skew)
     return Verdict(above, below, score, kind, HELD if moved else role, moved)
 
@@ -147,16 +153,6 @@ def _width(state: Record, pace: Pace, time: int, clock: int, expected: float) ->
     if time - state.seen_at > pace.step:  # unseen, the series may have wandered
         width = max(width, min(width * np.sqrt((time - state.seen_at) / pace.step), limits.limit[LASTING]))
     return shape, width
-
-
-@inlined
-def _patience(state: Record, pace: Pace, time: int) -> float:
-    """How many times its limit a lasting departure may be."""
-    # The usual value is in doubt for a few days after the start, and after a shift.
-    settled_for = min(state.samples * pace.step, time - state.accepted_at + pace.step)
-    # A departure that barely passes its limit is worth an alert, but not for hours.
-    flagged_for = time - state.flagged_since if state.flagged_since else 0
-    return 1 + (2.5 * DAY / settled_for) ** 2 + 0.5 * min(flagged_for / (0.75 * HOUR), 1.0)
 
 
 @inlined
@@ -179,31 +175,6 @@ def _remember(state: Record, size: float, departure: float, surprise: float, out
     if state.samples > 12 and (outside or abs(departure - state.views.local) > surprise):
         side = UP if size > 0 else DOWN
         schedule.open[side] = max(schedule.open[side], abs(size))
-
-
-@inlined
-def _adapt(state: Record, pace: Pace, time: int, flagged: bool, departure: float, may_return: bool) -> float:
-    """Accept an incident that has lasted, or take that back. Gives the distance by which the level moves."""
-    moved = 0.0
-    if flagged:
-        if not state.flagged_since:
-            state.flagged_since, state.shift = time, departure
-        state.flagged_at = time
-        state.shift += 0.2 * (departure - state.shift)
-        if time - state.flagged_since >= pace.adapt_after:
-            moved = state.shift
-            state.former, state.accepted_at, state.flagged_since = -moved, time, 0
-            accept_noise(state.limits, 0.6 * state.views.churn)
-    elif time - state.flagged_at >= HOUR:
-        state.flagged_since = 0
-    elif state.views.brief * state.views.lasting < 0:
-        state.views.lasting = 0
-    if not moved and may_return and abs(departure - state.former) < 0.3 * abs(departure):
-        moved, state.former = state.former, 0.0
-    if moved:
-        state.views.mean += moved
-        state.views.brief = state.views.lasting = state.views.local = state.held = 0
-    return moved
 
 
 @inlined

@@ -6,12 +6,10 @@ which follows its tail. A quantile over the stretches ignores the few that held 
 
 import numpy as np
 
-from detectors.compiled import Record, inlined
+from detectors.compiled import Record, codes, inlined
 from detectors.settings import DAY, HOUR
 
-SUDDEN, BRIEF, LASTING, NOISY, HIGH, LOW, FLAT = np.arange(
-    7
-)  # not Python's int, for each of which numba compiles a callee anew
+SUDDEN, BRIEF, LASTING, NOISY, HIGH, LOW, FLAT = codes(7)
 _VIEWS = 7
 _STRETCHES = 16
 
@@ -33,17 +31,17 @@ LIMITS = np.dtype(
 _STRETCH_SECONDS, _STRETCH_STEPS = 14 * HOUR, 85  # a full stretch has at least both
 _FORGET = 0.008  # of a record, in each stretch
 _ONE_RECORD = 11.0  # the most that the highest record counts, in knees: one incident must not hide the next
-_SKEW_ROOM = 0.35  # a lopsided series has a long tail
+_SKEW_ROOM = 0.42  # a lopsided series has a long tail
 
 # A limit is `margin` times the size that a share `rank` of the stretches exceed. It grows with the `first` and
 # `second` powers of the two records, where these are over `knee` times that size. It is at most `ceiling` times the
 # highest record, so a series that is spiky but bounded is still watched, and at least `floor` times the sudden limit.
 _RULES = np.array(
     [
-        (0.45, 5.8, 12.7, 0.16, 0.18, np.inf, 0.0),  # SUDDEN
+        (0.45, 5.5, 12.7, 0.16, 0.32, np.inf, 0.0),  # SUDDEN
         (0.2, 3.7, 0.9, 0.3, 0.8, 1.33, 0.21),  # BRIEF
         (0.2, 3.0, 1.2, 0.8, 0.8, 1.55, 0.1),  # LASTING
-        (0.2, 2.4, 2.0, 0.3, 0.5, np.inf, 0.45),  # NOISY
+        (0.2, 2.4, 2.0, 0.3, 0.5, np.inf, 0.5),  # NOISY
         (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # HIGH
         (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # LOW
     ],
@@ -130,4 +128,4 @@ def _quantile(limits: Record, view: int, share: float) -> float:
             upper = min(upper, past[i])
         if higher <= place + 1:
             lower = min(lower, past[i])
-    return upper + (place - int(place)) * (lower - upper)
+    return float(upper + (place - int(place)) * (lower - upper))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from detectors.compiled import Record, inlined
+from detectors.compiled import Record, codes, inlined
 from detectors.settings import DAY, HOUR, MINUTE
 
 # The precedents are daily up, down and either, then weekly up and down.
-UP, DOWN, _EITHER, _WEEKLY = np.arange(4)
+UP, DOWN, _EITHER, _WEEKLY = codes(4)
 SCHEDULE = np.dtype(
     [
         ("seen", "f4", (2, 24, 7)),  # the largest excursion by side, hour and weekday

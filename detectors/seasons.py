@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.compiled import Record, inlined
+from detectors.compiled import Record, codes, inlined
 from detectors.settings import DAY, HOUR, MINUTE, WEEK
 
 _CONFIRMED = 0.8  # how far a bin moves towards an excursion that has a precedent
 _CHANCE, _PROOF = 0.17, 0.85  # a profile's weight goes from 0 to 1 as the share of it that came true does between these
 
 _SEEN = 1e-37  # tells a bin that saw no offset from one that saw nothing
-HOURLY = np.int64(0)  # then the judge's DAILY and WEEKLY
+(HOURLY,) = codes(1)  # then the judge's DAILY and WEEKLY
 _CYCLE = np.dtype(
     [
         ("fit", "f8"),  # the two sums of a regression of what happened on what the profile said

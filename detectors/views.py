@@ -68,20 +68,27 @@ def note_sizes(views: Record, limits: Record, shape: float, sudden: float, sched
 
 @inlined
 def weigh(
-    views: Record, limits: Record, pace: Pace, patience: float, shape: float, sudden: float, departure: float
+    views: Record,
+    limits: Record,
+    pace: Pace,
+    leeway: tuple[float, float],
+    shape: float,
+    sudden: float,
+    departure: float,
 ) -> tuple[float, int]:
     """The score and kind, given the error's signed score. Only views on the departure's side count."""
     brief, lasting, noisy, extreme = sizes(views, shape)
     limit, tiny = limits.limit, resolution(views.last)
-    brief = abs(brief) / (limit[BRIEF] + tiny) if brief * departure > 0 else 0.0
-    lasting = abs(lasting) / (limit[LASTING] * patience + tiny) if lasting * departure > 0 else 0.0
-    noisy = noisy / (limit[NOISY] + tiny) if departure else 0.0
+    brief = abs(brief) / (limit[BRIEF] * leeway[0] + tiny) if brief * departure > 0 else 0.0
+    lasting = abs(lasting) / (limit[LASTING] * leeway[1] + tiny) if lasting * departure > 0 else 0.0
+    noisy = noisy / (limit[NOISY] * leeway[0] + tiny) if departure else 0.0
     # An extreme counts only as far as it was not foreseen, as a job or the peak of the day is.
     furthest = limit[HIGH if extreme > 0 else LOW] + tiny
     unforeseen = extreme * departure > 0 and abs(extreme - departure) < furthest
     extreme = (
         min(abs(extreme) / furthest, 2 * abs(departure) / (limit[SUDDEN] * shape + limit[LASTING] + tiny)) * unforeseen
     )
+    extreme /= leeway[0]
     flat = views.still / max(limit[FLAT], _FLAT_STEPS, _FLAT_SECONDS / pace.step)
     flat *= views.still * pace.step <= pace.adapt_after
 
