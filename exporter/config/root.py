@@ -66,9 +66,10 @@ class ConfigFile(_Watched):
         parts: list[tuple[Location, _Watched]] = [
             (("presets", index), preset.expand()) for index, preset in enumerate(presets)
         ]
+        parts.append(((), self))
         signals: dict[str, SignalConfig] = {}
         groups: dict[str, GroupConfig] = {}
-        for origin, part in [*parts, ((), self)]:
+        for origin, part in parts:
             for index, signal in enumerate(part.signals):
                 if signal.name in signals:
                     raise ProblemAt(f"a second signal is named {signal.name!r}", *origin or ("signals", index))

@@ -110,7 +110,7 @@ def _numbers(batch: list[_Series]) -> tuple[Ints, Floats, Floats]:
     """One parse for the whole batch: the brackets go, and a sample at time -inf marks where each series starts."""
     # Without its plus sign, +Inf is a number that the decoder knows.
     text = b',"-inf",0,'.join([b"", *(series.values for series in batch)]).translate(None, b"[]+")
-    flat = _decode_numbers(b"[%b]" % memoryview(text)[1:])
+    flat = _decode_numbers(b"".join([b"[", memoryview(text)[1:], b"]"]))
     times, values = np.fromiter(flat, np.float64, len(flat)).reshape(-1, 2).T
     is_sample = times != -np.inf
     series = np.cumsum(~is_sample) - 1
