@@ -31,7 +31,8 @@ LIMITS = np.dtype(
 _STRETCH_SECONDS, _STRETCH_STEPS = 14 * HOUR, 85  # a full stretch has at least both
 _FORGET = 0.008  # of a record, in each stretch
 _ONE_RECORD = 11.0  # the most that the highest record counts, in knees: one incident must not hide the next
-_SKEW_ROOM = 0.42  # a lopsided series has a long tail
+_SKEWED = 0.17  # the mean sign of the errors from which on a series is lopsided
+_SKEW_ROOM = 0.55  # and gets this much more room for its long tail
 
 # A limit is `margin` times the size that a share `rank` of the stretches exceed. It grows with the `first` and
 # `second` powers of the two records, where these are over `knee` times that size. It is at most `ceiling` times the
@@ -42,8 +43,8 @@ _RULES = np.array(
         (0.2, 3.7, 0.9, 0.3, 0.8, 1.33, 0.21),  # BRIEF
         (0.2, 3.0, 1.2, 0.8, 0.8, 1.55, 0.1),  # LASTING
         (0.2, 2.4, 2.0, 0.3, 0.5, np.inf, 0.5),  # NOISY
-        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # HIGH
-        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.8),  # LOW
+        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.95),  # HIGH
+        (0.2, 1.9, 1.5, 0.55, 0.8, 1.5, 0.95),  # LOW
     ],
     [(name, "f8") for name in ("rank", "margin", "knee", "first", "second", "ceiling", "floor")],
 )
@@ -107,7 +108,7 @@ def revise(limits: Record, samples: int, age: int, skew: float) -> None:
         second = max(records[view, 1] / typical / rule.knee, 1.0) ** rule.second
         ceiling = rule.ceiling * max(records[view, 0], 2 * typical) * (1 + 100 / samples)
         size = min(rule.margin * typical * first * second * doubt, ceiling)
-        size *= 1 + _SKEW_ROOM * min(25 * skew * skew, 1.0) * (view == SUDDEN)
+        size *= 1 + _SKEW_ROOM * min(abs(skew) / _SKEWED, 1.0) ** 2 * (view == SUDDEN)
         limits.typical[view], limit[view] = typical, max(size, rule.floor * limit[SUDDEN])
     if age < DAY:  # its whole range has not been seen
         limit[HIGH] = limit[LOW] = np.inf
