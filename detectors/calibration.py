@@ -45,7 +45,9 @@ class Calibration:
         """Score one-step predictions. Where there is none, nothing is scored or learned."""
         verdicts = Verdicts.blank(expected.shape)
         verdicts.expected[:] = expected
-        _judge_block(state["judge"], self.pace, block.times, block.clock, block.values, verdicts)
+        # A fitted model's errors lean to one side through its bias, which says nothing about their tail.
+        pace = self.pace._replace(heed_skew=False)
+        _judge_block(state["judge"], pace, block.times, block.clock, block.values, verdicts)
         return self.present(state, block.values, verdicts)
 
     def present(self, state: State, values: Floats, verdicts: Verdicts) -> Scores:

@@ -136,7 +136,7 @@ def judge(
         views.mean += moved
         views.brief = views.lasting = views.local = state.held = 0
     if due or (was_open and not incident.since):
-        revise(limits, state.samples, age, state.skew)
+        revise(limits, state.samples, age, state.skew * pace.heed_skew)
     return Verdict(above, below, score, kind, HELD if moved else role, moved)
 
 

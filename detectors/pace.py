@@ -6,13 +6,14 @@ from detectors.settings import DAY, HOUR, MINUTE, Settings
 
 
 class Pace(NamedTuple):
-    """Durations are in seconds. The rest are the shares by which moving averages move in one step."""
+    """Durations are in seconds. The floats are the shares by which moving averages move in one step."""
 
     step: int
     adapt_after: int
     level: float  # slower than a day, so that the daily cycle goes to the profile
     slow: float  # for the long-run mean and the noise
     weights: float  # for how much of a departure carries over
+    heed_skew: bool = True  # whether lopsided errors widen the limits
 
     @classmethod
     def of(cls, settings: Settings) -> "Pace":
