@@ -34,6 +34,13 @@ def patience(incident: Record, pace: Pace, time: int, age: int) -> tuple[float, 
 
 
 @inlined
+def has_recovered(incident: Record, pace: Pace, time: int, departure: float, width: float) -> bool:
+    """A clear departure has just ended. Averages that still held it would flag the steps after it."""
+    just_flagged = incident.since != 0 and time - incident.flagged_at <= 2 * pace.step
+    return bool(just_flagged and abs(incident.shift) > 0.5 * width and abs(departure) < 0.3 * abs(incident.shift))
+
+
+@inlined
 def adapt(incident: Record, pace: Pace, time: int, flagged: bool, departure: float, may_return: bool) -> float:
     """Accept an incident that has lasted, or take that back. Gives the distance by which the level moves."""
     if flagged:

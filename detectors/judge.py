@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.compiled import Record, codes, inlined
-from detectors.incidents import INCIDENT, adapt, former_level, patience
+from detectors.incidents import INCIDENT, adapt, former_level, has_recovered, patience
 from detectors.limits import BRIEF, LASTING, LIMITS, SUDDEN, accept_noise, advance, revise
 from detectors.pace import Pace
 from detectors.schedule import DOWN, SCHEDULE, UP, precedent, turn_to
@@ -104,6 +104,8 @@ def judge(
     if state.outside * error < _CALM * width * abs(state.outside):  # back in the band: the averages start afresh
         views.brief = views.lasting = views.local
         state.outside = 0
+    if has_recovered(incident, pace, time, whole, width):
+        views.brief = views.lasting = views.local = 0
     if outside:
         state.outside = 1 if error > 0 else -1
     scheduled = ORDINARY < role < HELD

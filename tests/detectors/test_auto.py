@@ -57,6 +57,14 @@ def test_a_shift_is_held_back_until_adapt_after(hours):
     assert (scores.trusted == values)[:, after].all()
 
 
+def test_the_recovery_from_a_moderate_shift_is_no_second_anomaly():
+    world = World(step=60)
+    during = world.during(FAULT, 2 * HOUR)
+    flagged = score(world.cycle() + 9 * during, step=60).score > 1
+    assert flagged[:, during].mean() > 0.8
+    assert not flagged[:, world.during(FAULT + 2 * HOUR + 120, 3 * HOUR)].any()
+
+
 def test_the_band_is_tight_and_does_not_lag():
     world = World()
     values, week = world.cycle(), world.t >= 2 * WEEK
@@ -115,7 +123,8 @@ def _office_alerts(start, lived_by, **calendar):
     ids=["spring", "autumn", "holiday"],
 )
 def test_no_alert_at_a_clock_change_or_holiday(start, calendar):
-    assert _office_alerts(start, calendar, **calendar) < COPIES / 2
+    nine_weeks_earlier = _office_alerts(start - 9 * WEEK, calendar, **calendar)
+    assert _office_alerts(start, calendar, **calendar) <= nine_weeks_earlier < COPIES / 2
     assert _office_alerts(start, calendar) > 5 * COPIES
 
 
