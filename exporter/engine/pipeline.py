@@ -19,7 +19,7 @@ from exporter.engine.training import Training
 from exporter.series import Frame, pack_keys, unpack_keys
 
 _CELLS_A_BLOCK = 100_000
-_FEWEST_STEPS_A_BLOCK = 8  # every block pulls each series' state through the processor's cache again
+_FEWEST_STEPS_A_BLOCK = 5  # every block pulls each series' state through the processor's cache again
 
 
 class SignalPipeline:

@@ -1,6 +1,6 @@
 """Reading one signal's steps from Prometheus, in pieces that neither side finds too large."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 
 import numpy as np
 
@@ -35,10 +35,10 @@ class SignalReader:
     def seconds_until(self, step_time: int) -> float:
         return step_time + self.api.config.query_offset - self.api.clock.now()
 
-    def read(self, start: int, end: int, known: Container[bytes] = ()) -> Answer:
+    def read(self, start: int, end: int, known: Collection[bytes] = ()) -> Answer:
         """The steps from `start` on, as far towards `end` as one query should go."""
         while True:
-            planned = max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, 1))
+            planned = max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, len(known), 1))
             steps = min(planned, int(self._ceiling), (end - start) // self._signal.step + 1)
             try:
                 answer = self._read(start, steps, known)
