@@ -96,7 +96,7 @@ class SignalPipeline:
         for name in self.detectors:
             shown = self.shown(name)
             episodes[name] = self._episodes.run(shown, times, scores[name].score, scores[name].kind)
-            recent.record(shown["recent"], times, self.signal.step, values, scores[name])
+            recent.record(shown["recent"], times, self.signal.step, values, scores[name], self.scoring.live_from)
         self.position = int(times[-1])
         configured = {name: scores[name] for name in self.detectors}
         roster = self.population.index.roster

@@ -21,8 +21,10 @@ RECENT = np.dtype(
 )
 
 
-def record(recent: NDArray[Any], times: Ints, step: int, values: Floats, scores: Scores) -> None:
-    lines = np.stack([matrix[:, -_STEPS:] for matrix in (values, scores.expected, scores.lower, scores.upper)], axis=2)
+def record(recent: NDArray[Any], times: Ints, step: int, values: Floats, scores: Scores, shown_at: int = 0) -> None:
+    """Steps long before `shown_at` will have left the ring by then, so only the last of them is kept."""
+    kept = 1 if times[-1] < shown_at - 2 * _STEPS * step else _STEPS
+    lines = np.stack([matrix[:, -kept:] for matrix in (values, scores.expected, scores.lower, scores.upper)], axis=2)
     for position, name in enumerate(_LINES):
         recent[name] = lines[:, -1, position]
     recent["score"] = scores.score[:, -1]
@@ -31,7 +33,7 @@ def record(recent: NDArray[Any], times: Ints, step: int, values: Floats, scores:
         recent["origin"][fresh] = first
         recent["since"][fresh] = np.where(np.isnan(first), 0, times[0])
     with np.errstate(over="ignore"):
-        recent["ring"][:, times[-_STEPS:] // step % _STEPS] = lines - recent["origin"][:, None, None]
+        recent["ring"][:, times[-kept:] // step % _STEPS] = lines - recent["origin"][:, None, None]
 
 
 def episode_columns(prefix: str, episodes: NDArray[Any], labels: Mapping[str, str]) -> list[Column]:

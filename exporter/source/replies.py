@@ -18,6 +18,7 @@ _MAX_UNDIVIDED_BYTES = 64 << 20
 _FIRST_SERIES = re.compile(rb'"result"\s*:\s*\[')
 _BETWEEN_SERIES = re.compile(rb'\]\s*\}\s*(,)\s*\{\s*"metric"\s*:')
 _NO_SAMPLES = msgspec.Raw(b"[]")
+_ABSENT = -np.inf
 _SHORTEST_SAMPLES = len('[[0,"0"]]')
 
 
@@ -119,6 +120,15 @@ def _numbers(batch: list[_Series]) -> tuple[Ints, Floats, Floats]:
     return series[is_sample], times[is_sample], values[is_sample]
 
 
+def _on_grid(batch: Samples, start: int, step: int, steps: int) -> Floats:
+    """By series and step: _ABSENT where there is no sample, and another value that is not finite for such a sample."""
+    # A column at each end takes the samples that lie outside.
+    grid = np.full((len(batch.raw_labels), steps + 2), _ABSENT)
+    columns = np.fmin(np.fmax((batch.times - start) / step + 1.5, 0), steps + 1).astype(np.int64)
+    grid.ravel()[batch.series * (steps + 2) + columns] = np.where(batch.values == _ABSENT, np.nan, batch.values)
+    return grid[:, 1:-1]
+
+
 @dataclass(frozen=True)
 class Answer:
     frame: Frame
@@ -153,13 +163,9 @@ class FrameBuilder:
             if len(keys) * len(times) > cells:
                 raise SourceError("too_large", "the reply holds too many samples")
             kept = np.fromiter(map(bool, found), bool, len(found))
-            steps = np.rint((batch.times - times[0]) / step)
-            used = kept[batch.series] & (steps >= 0) & (steps < len(times))
-            cell = (np.cumsum(kept) - 1)[batch.series[used]], steps[used].astype(np.int64)
-            values.append(np.full((kept.sum(), len(times)), np.nan))
-            values[-1][cell] = np.where(np.isfinite(batch.values), batch.values, np.nan)[used]
-            present.append(np.zeros(values[-1].shape, bool))
-            present[-1][cell] = True
+            grid = _on_grid(batch, int(times[0]), step, len(times))[kept]
+            present.append(grid != _ABSENT)
+            values.append(np.where(np.isfinite(grid), grid, np.nan))
             overflow += left_out
             histograms += batch.histograms
         if len(self._keys) > 1.5 * len(keys) + 1000:
