@@ -160,7 +160,7 @@ class FrameBuilder:
         for batch in batches:
             found, left_out = self._identify(batch.raw_labels, self._limit - len(keys), known)
             keys += compress(found, found)
-            if len(keys) * len(times) > cells:
+            if (len(keys) + found.count(b"")) * len(times) > cells:
                 raise SourceError("too_large", "the reply holds too many samples")
             kept = np.fromiter(map(bool, found), bool, len(found))
             grid = _on_grid(batch, int(times[0]), step, len(times))[kept]

@@ -88,3 +88,9 @@ def test_label_order_and_empty_labels_do_not_make_another_series():
 def test_beyond_the_limit_only_known_series_are_kept():
     answer = read(reply([({"n": str(n)}, {600: n}) for n in range(50)]), limit=3, known={b'{"n":"40"}'})
     assert (answer.frame.values[:, 0].tolist(), answer.overflow) == ([0, 1, 2, 40], 46)
+
+
+def test_series_that_are_left_out_count_towards_the_size_of_a_batch():
+    batches = replies.decode_samples([reply([({"n": "a"}, {600: 1})])])
+    with pytest.raises(SourceError, match="too many samples"):
+        replies.FrameBuilder(limit=0).build(batches, TIMES, 60, (), cells=len(TIMES) - 1)
