@@ -13,7 +13,7 @@ from rich.table import Table
 
 from benchmarks.accuracy_figures import Scored, alert_figures, nab_figures
 from benchmarks.harness import COMMAND
-from detectors.auto import Auto
+from detectors.auto.detector import Auto
 from detectors.contract import Block
 from detectors.settings import DAY, HOUR, WEEK, Settings
 from tests.detectors.fitted import clock_of, fresh_state

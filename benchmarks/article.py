@@ -13,7 +13,7 @@ from plotly.subplots import make_subplots
 from rich.console import Console
 from rich.table import Table
 
-from detectors.calibration import Calibration
+from detectors.calibration.scoring import Calibration
 from detectors.contract import Block, Floats, Ints
 from detectors.neural.learning import learn, split_examples
 from detectors.neural.scaling import SCALER, scale

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.calibration import Calibration
+from detectors.calibration.scoring import Calibration
 from detectors.contract import Arrays, Block, Flags, Ints, Layout, Scores, State
 from detectors.settings import Settings
 from detectors.trained.history import history_record, recall, record

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from detectors.calibration.thresholds import threshold_layout
 from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
 from detectors.episodes import EpisodeTracker
 from detectors.table import prefixed, with_room
-from detectors.thresholds import threshold_layout
 from exporter.config.signals import SignalConfig
 from exporter.engine import presence, recent
 from exporter.engine.calendar import Calendar

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detectors.contract import Floats, Ints, Kind, Scores
 from exporter.engine.results import WORST_SHOWN, Column, OpenEpisode
 
-_STEPS = 48
+_STEPS = 36
 _LINES = ("value", "expected", "lower", "upper")
 RECENT = np.dtype(
     [

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from detectors.auto import Auto
+from detectors.auto.detector import Auto
 from detectors.contract import Arrays, Block, Kind, Layout, Scores, State
 from detectors.table import Table, prefixed
 from exporter.config.detectors import TrainedConfig

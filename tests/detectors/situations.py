@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from detectors.auto import Auto
+from detectors.auto.detector import Auto
 from detectors.settings import DAY, HOUR, MINUTE, WEEK, Settings
 from tests.detectors.fitted import block_of, fresh_state
 

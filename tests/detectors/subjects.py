@@ -6,7 +6,7 @@ It may fit on the history, but runs none of it. Two calls with the same argument
 
 from functools import partial
 
-from detectors.auto import Auto
+from detectors.auto.detector import Auto
 from tests.detectors.fitted import build, fresh_state
 
 

@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from detectors.auto import Auto
+from detectors.auto.detector import Auto
 from detectors.contract import Block, Kind
 from detectors.episodes import EpisodeTracker
 from detectors.settings import DAY, HOUR, WEEK, Settings

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detectors.calibration import Calibration
+from detectors.calibration.scoring import Calibration
 from detectors.contract import Kind
 from detectors.settings import Settings, Threshold
 from tests.detectors.fitted import block_of, fresh_state

@@ -1,6 +1,6 @@
 """A signal's history from Prometheus, a query at a time."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from time import sleep
 
@@ -75,7 +75,7 @@ class History:
         if remark:
             note(f"{self._signal.name}: {remark}")
 
-    def _read(self, start: int, end: int, known: Container[bytes]) -> Answer:
+    def _read(self, start: int, end: int, known: Collection[bytes]) -> Answer:
         waits = [4, 2, 1]
         while True:
             try:

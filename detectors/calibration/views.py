@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from detectors.calibration.limits import BRIEF, FLAT, HIGH, LASTING, LOW, NOISY, SUDDEN, note
+from detectors.calibration.pace import Pace
 from detectors.compiled import Record, inlined
 from detectors.contract import Kind
-from detectors.limits import BRIEF, FLAT, HIGH, LASTING, LOW, NOISY, SUDDEN, note
-from detectors.pace import Pace
 from detectors.settings import MINUTE
 
 VIEWS = np.dtype(

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.calibration.judge import LARGEST, LEARNING
+from detectors.calibration.views import resolution
 from detectors.compiled import compiled
 from detectors.contract import Floats, Layout, State
-from detectors.judge import LARGEST, LEARNING
 from detectors.settings import Threshold
-from detectors.views import resolution
 
 
 def threshold_layout(threshold: Threshold) -> Layout:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from detectors.calibration.pace import Pace
 from detectors.compiled import Record, inlined
-from detectors.pace import Pace
 from detectors.settings import DAY, HOUR, MINUTE
 
 INCIDENT = np.dtype(

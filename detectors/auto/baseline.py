@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.auto.seasons import HOURLY, SEASONS, close_bin, gather, locate, read, settle_first_day
+from detectors.calibration.judge import DAILY, EXCUSED, HELD, ORDINARY, WEEKLY, Verdict
+from detectors.calibration.pace import Pace
 from detectors.compiled import Record, inlined
-from detectors.judge import DAILY, EXCUSED, HELD, ORDINARY, WEEKLY, Verdict
-from detectors.pace import Pace
-from detectors.seasons import HOURLY, SEASONS, close_bin, gather, locate, read, settle_first_day
 from detectors.settings import DAY
 
 BASELINE = np.dtype(

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.calibration.judge import JUDGE, LARGEST, Verdict, judge
+from detectors.calibration.pace import Pace
+from detectors.calibration.thresholds import threshold_layout, threshold_widths
 from detectors.compiled import compiled, inlined
 from detectors.contract import Block, Floats, Ints, Kind, Kinds, Layout, Scores, State
-from detectors.judge import JUDGE, LARGEST, Verdict, judge
-from detectors.pace import Pace
 from detectors.settings import Settings
-from detectors.thresholds import threshold_layout, threshold_widths
 
 _HIGHEST_SCORE = 1000.0  # a series that never moved has no band, and its first move would score without limit
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detectors.calibration.incidents import INCIDENT, adapt, former_level, has_recovered, patience
+from detectors.calibration.limits import BRIEF, LASTING, LIMITS, SUDDEN, accept_noise, advance, revise
+from detectors.calibration.pace import Pace
+from detectors.calibration.schedule import DOWN, SCHEDULE, UP, precedent, turn_to
+from detectors.calibration.views import VIEWS, follow, note_sizes, resolution, weigh
 from detectors.compiled import Record, codes, inlined
-from detectors.incidents import INCIDENT, adapt, former_level, has_recovered, patience
-from detectors.limits import BRIEF, LASTING, LIMITS, SUDDEN, accept_noise, advance, revise
-from detectors.pace import Pace
-from detectors.schedule import DOWN, SCHEDULE, UP, precedent, turn_to
 from detectors.settings import DAY, HOUR
-from detectors.views import VIEWS, follow, note_sizes, resolution, weigh
 
 LEARNING = 60  # samples before the first score
 LARGEST = 1e30  # values are cut off here, so that float32 can hold their differences

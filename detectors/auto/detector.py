@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.baseline import BASELINE, begin, carried, learn, level_at, usual_at
-from detectors.calibration import Calibration, Verdicts, bounded, enter
+from detectors.auto.baseline import BASELINE, begin, carried, learn, level_at, usual_at
+from detectors.auto.seasons import locate, plan_cycles, read
+from detectors.calibration.judge import LEARNING, judge
+from detectors.calibration.pace import Pace
+from detectors.calibration.scoring import Calibration, Verdicts, bounded, enter
 from detectors.compiled import compiled
 from detectors.contract import Block, Floats, Ints, Layout, Scores, State
-from detectors.judge import LEARNING, judge
-from detectors.pace import Pace
-from detectors.seasons import locate, plan_cycles, read
 from detectors.settings import DAY, Settings
 
 

@@ -1,0 +1,1 @@
+"""From predictions to scores and bands, for every detector."""
