@@ -14,8 +14,8 @@ from exporter.source.reader import SignalReader
 from exporter.source.replies import Answer
 
 # Measured by the memory benchmark: the process without series, and a series' share of buffers beside its state.
-_BASE_BYTES = 200e6
-_BUFFER_BYTES = 800
+_BASE_BYTES = 215e6
+_BUFFER_BYTES = 1500
 _LABEL_COPIES = 4
 
 

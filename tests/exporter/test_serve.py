@@ -32,7 +32,8 @@ def test_from_a_target_through_prometheus_and_back(tmp_path, version):
             ((found, _),) = wait_for(lambda: prometheus.query('anomaly_active{signal="load"}'))
             ours = {"__name__": "anomaly_active", "signal": "load", "detector": "auto", "source_signal": "theirs"}
             assert found == {**ours, "job": "app", "instance": target.address, "text": AWKWARD}
-            assert prometheus.query('anomaly_value{signal="total"}')[0][0].keys() == {"__name__", "signal"}
+            ((found, _),) = wait_for(lambda: prometheus.query('anomaly_value{signal="total"}'))
+            assert found.keys() == {"__name__", "signal"}
 
             observe(exporter, 4, signal="load")
             read_back = {s.labels["source_metric"] for s in exporter.metrics("anomaly_value", signal="everything")}
@@ -44,7 +45,7 @@ def test_from_a_target_through_prometheus_and_back(tmp_path, version):
             assert run_cli(*check).stderr == ""
             prometheus.scrape("anomaly-exporter", exporter.address, honor_labels=False)
             wait_for(lambda: prometheus.query('anomaly_score{exported_job="app"}'))
-            assert "honor_labels: true" in run_cli(*check).stderr
+            wait_for(lambda: "does not honour" in run_cli(*check).stderr, what="the warning")
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -23,7 +23,7 @@ OPENING = b'{"status":"success","data":{"resultType":"matrix","result":['
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self.server.requests.append((time.monotonic(), self.form))
+        self.server.requests.append(self.form)
         with suppress(OSError):
             self.server.faults.get(self.form["query"], forward)(self)
 
@@ -65,6 +65,11 @@ def dripping(handler):
     handler.keep_sending(b" ", 0.05)
 
 
+def throttled(handler):
+    handler.server.throttled.append(time.monotonic())
+    handler.answer(429, b"slow down", Retry_After="7")
+
+
 def partial(handler):
     reply = json.loads(handler.upstream())
     del reply["data"]["result"][0]
@@ -72,7 +77,7 @@ def partial(handler):
 
 
 FAULTS = {
-    "throttled": ("overloaded", lambda handler: handler.answer(429, b"slow down", Retry_After="7")),
+    "throttled": ("overloaded", throttled),
     "broken": ("server", lambda handler: handler.answer(502, b"<html>Bad Gateway</html>")),
     "forbidden": ("denied", lambda handler: handler.answer(403, b"")),
     "login": ("reply", lambda handler: handler.answer(200, b"<!doctype html><title>Sign in</title>")),
@@ -95,6 +100,7 @@ def prometheus(tmp_path_factory):
 def proxy(prometheus):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.upstream, server.faults, server.requests, server.skew = prometheus.url, {}, [], 0
+        server.throttled = []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -111,16 +117,16 @@ def test_each_fault_is_contained_logged_once_and_caught_up(tmp_path, proxy):
     settings = config(*signals, prometheus={"query_offset": "0s", "timeout": "3s", "history_load": 1})
     with Exporter(tmp_path, proxy.url, settings) as exporter:
         scored(exporter, 2 * len(signals))
+        earlier_log = exporter.log
         proxy.faults = {queries[name]: fault for name, (_, fault) in FAULTS.items()}
-        began = time.monotonic()
         for name, (reason, _) in FAULTS.items():
             wait_for(lambda: errors(exporter, name, reason) >= 2, what=name)  # noqa: B023
         assert {sample.labels["signal"] for sample in scored(exporter, 2)} == {"healthy"}
         observe(exporter, 3, signal="healthy", host="a")
         assert not exporter.metrics("anomaly_missing_seconds")
-        throttled = [at for at, form in proxy.requests if form["query"] == queries["throttled"] and at > began + 1]
-        assert all(later - earlier >= 7 for earlier, later in pairwise([began - 1, *throttled]))
-        logged = [line.rpartition("signal=")[2] for line in exporter.log.splitlines() if "level=error" in line]
+        assert all(later - earlier >= 7 for earlier, later in pairwise(proxy.throttled))
+        lines = exporter.log.removeprefix(earlier_log).splitlines()
+        logged = [line.rpartition("signal=")[2] for line in lines if "level=error" in line]
         assert sorted(logged) == sorted(FAULTS)
 
         proxy.faults = {}
@@ -181,9 +187,7 @@ def test_native_histograms_are_left_out_with_a_hint(tmp_path, proxy):
 def test_steps_follow_the_servers_clock_when_it_jumps(tmp_path, proxy):
     def keeps_up():
         asked = len(proxy.requests)
-        wait_for(
-            lambda: any(abs(int(form["end"]) - proxy.skew - time.time()) < 4 for _, form in proxy.requests[asked:])
-        )
+        wait_for(lambda: any(abs(int(form["end"]) - proxy.skew - time.time()) < 4 for form in proxy.requests[asked:]))
         return observe(exporter, 3, host="a")
 
     proxy.skew = -1000
@@ -238,4 +242,4 @@ def test_max_series_holds_against_a_million_series(tmp_path, proxy):
         assert wait_for(refused) == 999_000
         assert len(exporter.metrics("anomaly_value", signal="many")) == 1000
         assert max(memory) - memory[0] < 60e6
-        assert sum(form["query"] == "many" for _, form in proxy.requests) <= 3
+        assert sum(form["query"] == "many" for form in proxy.requests) <= 3
