@@ -11,11 +11,11 @@ from detectors.calibration.judge import LEARNING, judge
 from detectors.calibration.pace import Pace
 from detectors.calibration.scoring import Calibration, Verdicts, bounded, enter
 from detectors.compiled import compiled
-from detectors.contract import Block, Floats, Ints, Layout, Scores, State
+from detectors.contract import Block, Detector, Floats, Ints, Layout, Scores, State
 from detectors.settings import DAY, Settings
 
 
-class Auto:
+class Auto(Detector):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._calibration = Calibration(settings)

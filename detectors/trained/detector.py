@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.calibration.scoring import Calibration
-from detectors.contract import Arrays, Block, Flags, Ints, Layout, Scores, State
+from detectors.contract import Arrays, Block, Detector, Flags, Ints, Layout, Scores, State
 from detectors.settings import Settings
 from detectors.trained.history import history_record, recall, record
 from detectors.trained.model import Fit, Model
@@ -36,7 +36,7 @@ class Result:
     state: Arrays  # of the run's rows, at `time`
 
 
-class TrainedDetector:
+class TrainedDetector(Detector):
     """`prepare` copies what a training run needs, so scoring can go on until `install` swaps its result in."""
 
     def __init__(self, model: Model, settings: Settings, history_steps: int, retrain_every: int) -> None:
