@@ -43,9 +43,10 @@ class GroupJob(Job[GroupPipeline]):
             self._feed.position = max(self._feed.position, before)
             for outcomes in self._feed.offer(signal, outcome):
                 self.pipeline.advance(outcomes)
-            if self.pipeline.problem and not self.problem:
-                self._log(logging.ERROR, self.pipeline.problem)
-            self.problem = self.pipeline.problem
+            problem = self.pipeline.problem
+            if problem and not self.problem:
+                self._log(logging.ERROR, problem)
+            self.problem = problem
             return self.pipeline.position != before
 
     def status(self) -> Status:

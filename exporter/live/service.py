@@ -46,9 +46,8 @@ class Service:
 
         ProcessCollector(registry=registry)
         registry.register(FleetCollector(lambda: self.fleet))
-        Gauge(f"{PREFIX}build_info", "The exporter's version.", ["version"], registry=registry).labels(__version__).set(
-            1
-        )
+        build = Gauge(f"{PREFIX}build_info", "The exporter's version.", ["version"], registry=registry)
+        build.labels(__version__).set(1)
         probe = "Has no job label where Prometheus honours the exporter's labels."
         Gauge(f"{PREFIX}label_probe", probe, ["job"], registry=registry).labels("").set(1)
         Gauge(

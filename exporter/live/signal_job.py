@@ -27,7 +27,7 @@ from exporter.source.shards import Shard
 
 _LIVE_LAG = 5 * MINUTE  # further behind than this, reading counts as history and is paced
 _LEAST_CATCH_UP = 6 * HOUR  # missed steps are read this far back even where `history` is shorter
-_LONGEST_WAIT = 10 * MINUTE
+_CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
 _TRIES_AT_HISTORY = 5
 
 
@@ -103,7 +103,7 @@ class SignalJob(Job[SignalPipeline]):
             try:
                 pause = self.work()
             except SourceError as error:
-                pause = max(self._failed(error.reason, str(error)), min(error.retry_after, _LONGEST_WAIT))
+                pause = max(self._failed(error.reason, str(error)), error.retry_after)
             except Exception as error:
                 pause = self._failed("internal", f"internal error: {type(error).__name__}")
         self.reader.api.close()
@@ -111,7 +111,7 @@ class SignalJob(Job[SignalPipeline]):
     def work(self) -> float:
         """Do the next piece of work, and return the seconds until there is more."""
         newest = self.reader.newest_step()
-        if self.pipeline.position > newest + _LONGEST_WAIT + self.step and self._reachable:
+        if self.pipeline.position > newest + _CLOCK_WENT_BACK + self.step and self._reachable:
             self.relearn("the clock went back")
             for group in self.groups:
                 group.relearn("the clock went back")
