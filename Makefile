@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help demo test lint bench test-image test-kubernetes
+.PHONY: help demo test lint bench weights test-image test-kubernetes
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +19,9 @@ lint: .venv/installed-torch ## Check style and types
 
 bench: .venv/installed-torch ## Measure speed
 	$(BIN)/python -m benchmarks
+
+weights: .venv/installed-torch ## Fit the scorer again: make weights DATA=folder [OPTIONS=--validate]
+	OMP_NUM_THREADS=1 $(BIN)/python -m training $(or $(DATA),$(error say where the data is: make weights DATA=folder)) $(OPTIONS)
 
 test-image: .venv/installed-dev ## Build and run the container image (slow)
 	$(BIN)/pytest tests/slow/test_image.py

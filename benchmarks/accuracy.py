@@ -1,9 +1,12 @@
-"""How well a detector finds labelled incidents, and how well `auto` forecasts, beside simple rules."""
+"""How well a detector finds labelled incidents, and how well `auto` forecasts, beside simple rules.
+
+The shipped weights were fitted on these files. `python -m training --validate` gives the accuracy on unseen ones.
+"""
 
 import argparse
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +14,15 @@ import pandas as pd
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.accuracy_figures import Scored, alert_figures, nab_figures
 from benchmarks.harness import COMMAND
-from detectors.auto.detector import Auto
 from detectors.contract import Block
+from detectors.detector import Auto
 from detectors.settings import DAY, HOUR, WEEK, Settings
 from tests.detectors.fitted import clock_of, fresh_state
+from training.figures import Scored, alert_figures, nab_figures
+from training.labelled import SETS, read_labels
 
 Results = list[tuple[Scored, pd.DataFrame]]
-
-_SETS = ("nab", "kpi", "cloud")
-# Of a set's files in order of name, every third played no part in choosing the method or its constants.
-_PARTS: dict[str, Callable[[int], bool]] = {
-    "all": lambda number: True,
-    "tuning": lambda number: number % 3 != 2,
-    "held out": lambda number: number % 3 == 2,
-}
 
 
 def _large_step(values: pd.Series, step: int) -> pd.Series:
@@ -46,16 +42,14 @@ _RULES = {"large step": _large_step, "median and MAD": _median_and_mad}
 
 def backtest(folder: Path, detector: str) -> Results:
     """Each file with the detector's scores, and the backtest's output."""
-    labels, paths = pd.read_csv(folder / "labels.csv", dtype={"file": str}), sorted(folder.glob("*.csv.gz"))
+    paths = sorted(folder.glob("*.csv.gz"))
     results = []
     with tempfile.TemporaryDirectory() as output:
         command = [*COMMAND, "backtest", *paths, "--detector", detector, "--no-report", "--output", output]
         subprocess.run(command, check=True, capture_output=True)
-        for path in paths:
-            name = path.name.removesuffix(".csv.gz")
-            frame, windows = pd.read_csv(f"{output}/{name}.csv"), labels[labels.file == name].sort_values("start")
-            columns = pd.read_csv(path).timestamp, windows[["start", "end"]], frame.timestamp, frame.score
-            results.append((Scored(*(column.to_numpy() for column in columns)), frame))
+        for name, labels in read_labels(folder).items():
+            frame = pd.read_csv(f"{output}/{name}.csv")
+            results.append((Scored(labels, frame.timestamp.to_numpy(), frame.score.to_numpy()), frame))
     return results
 
 
@@ -63,7 +57,7 @@ def _by_rule(rule: str, file: Scored, frame: pd.DataFrame) -> Scored:
     if rule not in _RULES:
         return file
     scores = _RULES[rule](frame.value.dropna(), int(file.times[1] - file.times[0])).reindex(frame.index)
-    return Scored(file.rows, file.windows, file.times, scores.to_numpy())
+    return Scored(file.labels, file.times, scores.to_numpy())
 
 
 def forecast_ratio(frame: pd.DataFrame, horizon: int) -> float:
@@ -82,22 +76,18 @@ def forecast_ratio(frame: pd.DataFrame, horizon: int) -> float:
 
 
 def accuracy(sets: Mapping[str, Results], detector: str) -> Table:
-    table = Table(
-        "detector", "files", "NAB", "NAB, best threshold", "kpi F1", "false a week", "cloud F1", "false a week"
-    )
+    table = Table("detector", "NAB", "NAB, best threshold", "kpi F1", "false a week", "cloud F1", "false a week")
     for rule in (detector, *_RULES):
         scored = {name: [_by_rule(rule, *result) for result in results] for name, results in sets.items()}
-        for part, includes in _PARTS.items():
-            nab, kpi, cloud = ([file for at, file in enumerate(scored[name]) if includes(at)] for name in _SETS)
-            alerts = (f"{figure:.3f}" for figure in (*alert_figures(kpi), *alert_figures(cloud)))
-            table.add_row(rule, part, *(f"{figure:.1f}" for figure in nab_figures(nab)), *alerts)
+        alerts = (f"{figure:.3f}" for figure in (*alert_figures(scored["kpi"]), *alert_figures(scored["cloud"])))
+        table.add_row(rule, *(f"{figure:.1f}" for figure in nab_figures(scored["nab"])), *alerts)
     return table
 
 
 def forecasts(sets: Mapping[str, Results]) -> Table:
-    table = Table("horizon", *_SETS, title="Forecast error over that of last week's value: median (series below 1)")
+    table = Table("horizon", *SETS, title="Forecast error over that of last week's value: median (series below 1)")
     for label, horizon in {"1h": HOUR, "1d": DAY}.items():
-        ratios = (pd.Series([forecast_ratio(frame, horizon) for _, frame in sets[name]]).dropna() for name in _SETS)
+        ratios = (pd.Series([forecast_ratio(frame, horizon) for _, frame in sets[name]]).dropna() for name in SETS)
         table.add_row(label, *(f"{r.median():.2f} ({(r < 1).sum()} of {len(r)})" for r in ratios))
     return table
 
@@ -107,7 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="holds nab/, kpi/ and cloud/, each with NAME.csv.gz and labels.csv")
     parser.add_argument("--detector", default="auto")
     arguments, console = parser.parse_args(), Console(width=140)
-    sets = {name: backtest(arguments.folder / name, arguments.detector) for name in _SETS}
+    sets = {name: backtest(arguments.folder / name, arguments.detector) for name in SETS}
     console.print(accuracy(sets, arguments.detector))
     if arguments.detector == "auto":
         console.print(forecasts(sets))

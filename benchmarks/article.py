@@ -13,21 +13,21 @@ from plotly.subplots import make_subplots
 from rich.console import Console
 from rich.table import Table
 
-from detectors.calibration.scoring import Calibration
 from detectors.contract import Block, Floats, Ints
-from detectors.neural.learning import learn, split_examples
-from detectors.neural.scaling import SCALER, scale
+from detectors.detector import Auto
+from detectors.models.neural.learning import learn, split_examples
+from detectors.models.neural.scaling import SCALER, scale
 from detectors.settings import HOUR, Settings
-from exporter.config.detectors import CnnConfig, LstmConfig, NetworkConfig, SarimaxConfig
+from exporter.config.detectors import CONFIGS, TrainedConfig
 from exporter.config.signals import ThresholdConfig
 from tests.detectors.fitted import clock_of, fresh_state
 
 FILES = ("realAWSCloudwatch__rds_cpu_utilization_cc0c53", "realAWSCloudwatch__rds_cpu_utilization_e47b3b")
 SETTINGS = Settings(step=300)
-SARIMAX = SarimaxConfig(season=12, seasonal_p=(0, 1, 2), seasonal_d=(1,), daily_harmonics=0, weekly_harmonics=0)
+SARIMAX = CONFIGS["sarimax"](season=12, seasonal_p=(0, 1, 2), seasonal_d=(1,), daily_harmonics=0, weekly_harmonics=0)
 NETWORKS = (
-    CnnConfig(channels=(8, 8, 16, 16, 32, 32, 64, 64), epochs=50, learning_rate=1e-3),
-    LstmConfig(hidden=128, epochs=50, learning_rate=1e-3),
+    CONFIGS["cnn"](channels=(8, 8, 16, 16, 32, 32, 64, 64), epochs=50, learning_rate=1e-3),
+    CONFIGS["lstm"](hidden=128, epochs=50, learning_rate=1e-3),
 )
 
 
@@ -46,7 +46,7 @@ def sarimax_predictions(blocks: list[Block]) -> list[Floats]:
     return [model.predict({name: array.copy() for name, array in state.items()}, block) for block in blocks]
 
 
-def network_predictions(config: NetworkConfig, blocks: list[Block]) -> tuple[list[Floats], Floats]:
+def network_predictions(config: TrainedConfig, blocks: list[Block]) -> tuple[list[Floats], Floats]:
     """Also gives each epoch's training and validation loss."""
     model = config.build(SETTINGS).model
     first, second = (scale(np.zeros(1, SCALER), block.times // SETTINGS.step, block.values) for block in blocks)
@@ -58,8 +58,8 @@ def network_predictions(config: NetworkConfig, blocks: list[Block]) -> tuple[lis
 
 
 def flagged_times(block: Block, expected: Floats, threshold: str) -> Ints:
-    calibration = Calibration(replace(SETTINGS, threshold=ThresholdConfig(type=threshold).build()))
-    return block.times[calibration.run(fresh_state(calibration, 1), block, expected).score[0] > 1]
+    judge = Auto(replace(SETTINGS, threshold=ThresholdConfig(type=threshold).build()))
+    return block.times[judge.run(fresh_state(judge, 1), block, lambda _: expected).score[0] > 1]
 
 
 def count(flagged: Ints, windows: Ints) -> tuple[int, int, int]:

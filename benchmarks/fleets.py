@@ -8,13 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from detectors.contract import Floats, Ints
-from detectors.settings import DAY, HOUR
+from detectors.contract import Floats
+from detectors.settings import DAY
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.groups.pipeline import GroupOutcome, GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
 from exporter.series import Frame, key_of
+from training.figures import count_alerts
 
 MONDAY = 1704067200
 
@@ -111,12 +112,3 @@ class Result:
 
     def alerts(self, step: int) -> int:
         return count_alerts(np.flatnonzero(self.score > 1) * step)
-
-
-def count_alerts(flagged_times: Ints) -> int:
-    """One that lasts counts again each hour."""
-    alerts, quiet_until = 0, 0
-    for time in flagged_times:
-        if time >= quiet_until:
-            alerts, quiet_until = alerts + 1, time + HOUR
-    return alerts

@@ -12,9 +12,10 @@ import pandas as pd
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.fleets import FAULTS, FLEETS, Watch, count_alerts, with_fault
+from benchmarks.fleets import FAULTS, FLEETS, Watch, with_fault
 from benchmarks.harness import COMMAND
 from detectors.settings import DAY, HOUR, MINUTE
+from training.figures import count_alerts
 
 _STEP = MINUTE
 # Members: how many fleets, and for how many days each is healthy. Faults follow.

@@ -9,7 +9,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from benchmarks.harness import Row, cpu_seconds, show
 from detectors.contract import Floats
-from detectors.sarimax.fourier import Fourier
+from detectors.models.sarimax.fourier import Fourier
 from tests.detectors.fitted import block_of, build, clock_of, fresh_state, rmse
 
 STEP_TARGETS = {"sarimax": "2 µs", "cnn": "10 µs", "lstm": "5 µs"}
@@ -50,13 +50,13 @@ def sarimax_fitting() -> tuple[list[Row], float]:
 
 
 def train_and_step(name: str, series: int, plain_step: float | None) -> list[Row]:
-    """Training includes the replay that calibrates every series; a step includes the history and the calibration."""
+    """A step includes the history, the features and the scorer."""
     detector, values = build(name), generate(series, 4042)
     state = fresh_state(detector, series)
     for start in range(0, 4032, 96):
         detector.run(state, past := block_of(values[:, start : start + 96], start))
     started, now = time.process_time(), int(past.times[-1])
-    while run := detector.prepare(state, now, clock_of, {}):
+    while run := detector.prepare(state, now, clock_of):
         detector.install(state, run(), now, clock_of)
     training = time.process_time() - started
 

@@ -32,10 +32,15 @@ def compiled(function: Function) -> Function:
         numba.config.CACHE_DIR = chosen
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function, fastmath: set[str] | bool = False) -> Function:
     """For a part of a compiled function. Python cannot call it, which halves the time that it takes to compile."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "forceinline": True}
-    return cast(Function, numba.njit(function, error_model="numpy", **options))
+    return cast(Function, numba.njit(function, error_model="numpy", fastmath=fastmath, **options))
+
+
+def summing(function: Function) -> Function:
+    """As `inlined`, and free to add in any order, which lets the processor add several numbers at once."""
+    return inlined(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def codes(count: int) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ Matrices have a row for each series and a column for each step. NaN means "no fi
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,35 @@ class Kind(IntEnum):
     WIDESPREAD = 10
 
 
+# The evidence at a flagged step.
+REASON = np.dtype(
+    [
+        ("multiple", "f4"),  # the measure over its usual size; infinite if that is 0. For FROZEN, seconds.
+        ("measure", "i1"),  # a Measure
+        ("record_days", "i1"),  # for how long there was no value as high or, if negative, as low
+    ]
+)
+
+
+class Reason(NamedTuple):
+    """One REASON."""
+
+    multiple: float = 0.0
+    measure: int = 0
+    record_days: int = 0
+
+
+class Measure(IntEnum):
+    """What was most unusual about a flagged step."""
+
+    NONE = 0
+    ERROR = 1  # its distance from the prediction
+    DEPARTURE = 2  # its distance from the usual value for this time
+    ROUGHNESS = 3  # how much it changes from step to step
+    FROZEN = 4  # how long it has not changed
+    THRESHOLD = 5  # its distance from the prediction, over a `static` or `rolling` threshold
+
+
 @dataclass(frozen=True)
 class Block:
     """Consecutive steps of every series. Steps may have been skipped since the previous block."""
@@ -59,6 +88,7 @@ class Scores:
     score: Floats  # above 1 is anomalous; NaN while learning and where there is no value
     kind: Kinds  # a Kind, wherever the score is above 1
     trusted: Floats  # see Block.trusted
+    reason: NDArray[Any]  # of REASON
 
 
 class Detector(Protocol):

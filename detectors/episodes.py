@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.compiled import compiled, inlined
-from detectors.contract import Floats, Ints, Kind, Kinds, Layout, State
+from detectors.contract import REASON, Floats, Ints, Kind, Kinds, Layout, State
 from detectors.settings import MINUTE, Settings
 
 _EPISODE = np.dtype(
@@ -23,6 +23,8 @@ _EPISODE = np.dtype(
     ],
     align=True,
 )
+# The evidence at the episode's highest score, with the longest record of any of its steps.
+EPISODE_REASON = np.dtype([("start", "i8"), ("peak", "f4"), ("reason", REASON)])
 # A spike or dip that holds for this long, and for this many steps, is a shift.
 _SHIFT_SECONDS, _SHIFT_STEPS = 10 * MINUTE, 4
 
@@ -47,6 +49,30 @@ class EpisodeTracker:
         durations = settings.step, settings.open_after, settings.close_after
         _track(state["episode"], times, score, kind, *durations, episodes.start, episodes.kind)
         return episodes
+
+
+def follow_reasons(rows: NDArray[Any], episodes: Episodes, score: Floats, reason: NDArray[Any]) -> NDArray[Any]:
+    """The episode's REASON so far, at each step. `rows` are of EPISODE_REASON."""
+    so_far = np.zeros(score.shape, REASON)
+    _follow(rows, episodes.start, score, reason, so_far)
+    return so_far
+
+
+@compiled
+def _follow(rows: NDArray[Any], starts: Ints, scores: Floats, reasons: NDArray[Any], so_far: NDArray[Any]) -> None:
+    for row in range(len(scores)):
+        kept, best = rows[row], rows[row].reason
+        for column in range(scores.shape[1]):
+            start, score, now = starts[row, column], scores[row, column], reasons[row, column]
+            # Flags that wait for `for` have no start yet, and belong to the episode that they may open.
+            if (kept.start and kept.start != start) or (not start and score <= 1):
+                kept.peak = best.multiple = best.measure = best.record_days = 0
+            kept.start = start
+            if score > 1 and score > kept.peak:
+                kept.peak, best.multiple, best.measure = score, now.multiple, now.measure
+            if score > 1 and abs(now.record_days) > abs(best.record_days):
+                best.record_days = now.record_days
+            so_far[row, column] = best
 
 
 @compiled

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
+LEARNING = 60  # samples before the first score
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,4 @@ class Settings:
     close_after: int = 10 * MINUTE
     adapt_after: int = 6 * HOUR
     threshold: Threshold = Threshold()
+    zoned: bool = False  # whether the clock is that of a named time zone, and so knows of summer time

@@ -1,6 +1,4 @@
-"""The detectors, the gauges that describe users' series, and the labels that the exporter adds to them."""
-
-DETECTOR_NAMES = ("auto", "sarimax", "cnn", "lstm")
+"""The gauges that describe users' series, and the labels that the exporter adds to them."""
 
 GAUGES = {
     "anomaly_score": "How unusual the last step was: 0 is as expected, above 1 is anomalous.",

@@ -5,19 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 
+from detectors.registry import DETECTORS
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
-from exporter.names import DETECTOR_NAMES
 from exporter.series import Frame, key_of
 
 _SERIES, _STEPS, _LIVE_STEPS = 8, 2500, 10
 
 
 def main() -> None:
-    detectors = DETECTOR_NAMES if find_spec("torch") else ("auto", "sarimax")
+    detectors = tuple(DETECTORS) if find_spec("torch") else ("auto", "sarimax")
     # A range in the query and a forecast each bring in kernels of their own.
     options = {"name": "load", "query": "rate(load[5m])", "detectors": detectors, "forecast": ["1h"]}
     signal = SignalConfig.model_validate(options)

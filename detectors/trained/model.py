@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from detectors.contract import Arrays, Block, Flags, Floats, Layout, State
+from detectors.contract import Arrays, Block, Flags, State
+from detectors.detector import Predictor
 
 FEWEST_SAMPLES = 120
 TRAINING_SHARE = 0.8  # of a series' samples; the later ones validate
@@ -21,13 +22,10 @@ class Fit:
     failed: int = 0
 
 
-class Model(Protocol):
+class Model(Predictor, Protocol):
     shared: bool  # one model for all series, kept by `export`; otherwise one for each, kept in its state
     fewest_samples: int  # that a series needs to be fitted
     rows_a_run: int  # the most series that one training run takes
-
-    @property
-    def layout(self) -> Layout: ...
 
     @property
     def identity(self) -> str:
@@ -35,9 +33,6 @@ class Model(Protocol):
 
     def ready(self, state: State) -> Flags:
         """The rows that have a fitted model."""
-
-    def predict(self, state: State, block: Block) -> Floats:
-        """Each step's prediction from the trusted values before it."""
 
     def fit(self, state: State, past: Block) -> Fit:
         """Fit, keep what validates no worse than the model in use, and rewind `state` to before `past`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detectors.contract import Floats, Ints, Kind
+from detectors.contract import Floats, Ints, Kind, Reason
 from detectors.episodes import EpisodeTracker
 from detectors.settings import WEEK, Settings
 from exporter.backtest.recording import Tracks
@@ -28,6 +28,7 @@ class Episode:
     value: float
     expected: float
     members: tuple[str, ...]
+    reason: Reason
 
 
 @dataclass(eq=False)
@@ -80,9 +81,8 @@ def _episodes(result: AnyResult, tracks: Tracks, scores: Floats) -> Iterator[Epi
         start, opened, end = times[[first, opening, flagged[-1]]].tolist()
         score, value, expected = (float(tracks.steps[line][row, peak]) for line in ("score", "value", "expected"))
         number, kind = tracks.numbers[row], Kind(tracks.steps["kind"][row, closing])
-        yield Episode(
-            number, kind, start, opened, end, score, value, expected, _responsible(result, number, start, end)
-        )
+        members, reason = _responsible(result, number, start, end), Reason(*tracks.steps["reason"][row, closing].item())
+        yield Episode(number, kind, start, opened, end, score, value, expected, members, reason)
 
 
 def _responsible(result: AnyResult, number: int, start: int, end: int) -> tuple[str, ...]:

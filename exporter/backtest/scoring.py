@@ -64,6 +64,7 @@ class _SignalRun:
             if len(rows):
                 lines = [outcome.values, scores.expected, scores.lower, scores.upper, scores.score]
                 steps = _steps(lines, outcome.episodes[result.detector], rows)
+                steps["reason"] = outcome.reasons[result.detector][rows]
                 result.recording.add(outcome.times, steps)
                 table.write(outcome.times, numbers, steps)
 
@@ -99,7 +100,7 @@ class _GroupRun:
 
 
 def _steps(lines: list[Floats], episodes: Episodes, rows: Ints) -> NDArray[np.void]:
-    steps = np.empty((len(rows), lines[0].shape[1]), STEP)
+    steps = np.zeros((len(rows), lines[0].shape[1]), STEP)
     for name, matrix in zip(LINES, lines, strict=True):
         steps[name] = matrix[rows]
     steps["start"], steps["kind"] = episodes.start[rows], episodes.kind[rows]

@@ -5,10 +5,10 @@ import atexit
 import gc
 from pathlib import Path
 
+from detectors.registry import DETECTORS
 from exporter.backtest.request import Dialect, Request
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments
 from exporter.errors import InputError
-from exporter.names import DETECTOR_NAMES
 
 _EXAMPLES = """\
   anomaly-exporter backtest cpu.csv --output results
@@ -40,7 +40,7 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--openmetrics", action="store_true", help="write the gauges to history.om, for promtool to backfill")
 
     add = parser.add_argument_group("scoring").add_argument
-    add("--detector", action="append", choices=DETECTOR_NAMES, help="may be repeated (default: auto, or the signal's)")
+    add("--detector", action="append", choices=list(DETECTORS), help="may be repeated (default: auto, or the signal's)")
     add("--group", action="store_true", help="also watch all series of a file or signal as one group")
     add("--sensitivity", metavar="N", help="2 halves the band (default: 1, or the signal's)")
     add("--step", metavar="DURATION", help="default: a file's usual spacing; for Prometheus, 1m or the signal's")

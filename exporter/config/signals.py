@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from detectors.settings import DAY, HOUR, MINUTE, Settings, Threshold
-from exporter.config.detectors import AutoConfig, DetectorConfig
+from exporter.config.detectors import CONFIGS, DetectorConfig
 from exporter.config.fields import (
     AddedLabels,
     Duration,
@@ -59,7 +59,7 @@ class ThresholdConfig(Section):
 class SignalOptions(Section):
     step: Duration = MINUTE
     history: Duration = 14 * DAY
-    detectors: Annotated[tuple[DetectorConfig, ...], Field(min_length=1)] = (AutoConfig(),)
+    detectors: Annotated[tuple[DetectorConfig, ...], Field(min_length=1)] = (CONFIGS["auto"](),)
     threshold: Annotated[ThresholdConfig, BeforeValidator(shorthand_for("type"))] = ThresholdConfig()
     sensitivity: Annotated[float, Field(gt=0)] = 1
     direction: Literal["both", "above", "below"] = "both"
@@ -150,6 +150,7 @@ class SignalOptions(Section):
             close_after=self.keep_firing_for,
             adapt_after=self.adapt_after,
             threshold=self.threshold.build(),
+            zoned=self.timezone != "UTC",
         )
 
 

@@ -1,8 +1,10 @@
 """A signal's gauges after its last step."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from detectors.contract import Flags
+from detectors.contract import Flags, Reason
 from exporter.config.fields import whole_seconds
 from exporter.engine import presence, recent
 from exporter.engine.pipeline import SignalPipeline
@@ -34,7 +36,9 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
         columns += recent.episode_columns("anomaly", episodes, labels)
         scored |= live & np.isfinite(last["score"])
         open_episodes += int(np.count_nonzero(episodes["start"]))
-        worst += recent.worst_episodes(last, episodes, now, signal.step, detector, roster.labels).values()
+        reasons = pipeline.shown(detector)["reason"]["reason"]
+        for row, episode in recent.worst_episodes(last, episodes, now, signal.step, detector, roster.labels).items():
+            worst.append(replace(episode, reason=Reason(*reasons[row].item())))
 
     states = {"scored": scored, "learning": live & ~scored, "silent": known & ~live}
     counts = {state: int(rows.sum()) for state, rows in states.items()} | {"refused": pipeline.refused}

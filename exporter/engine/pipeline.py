@@ -5,9 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from detectors.calibration.thresholds import threshold_layout
 from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
-from detectors.episodes import EpisodeTracker
+from detectors.episodes import EPISODE_REASON, EpisodeTracker, follow_reasons
+from detectors.migrations import migrated, stamped
+from detectors.scoring.thresholds import threshold_layout
 from detectors.table import prefixed, with_room
 from exporter.config.signals import SignalConfig
 from exporter.engine import presence, recent
@@ -33,12 +34,13 @@ class SignalPipeline:
         self.detectors: list[str] = [detector.type for detector in signal.detectors]
         self._episodes = EpisodeTracker(signal.settings)
         shown: dict[str, np.dtype] = {}
+        each = {**self._episodes.layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
         for name in self.detectors:
-            shown |= prefixed(f"shown/{name}/", {**self._episodes.layout, "recent": recent.RECENT})
+            shown |= prefixed(f"shown/{name}/", each)
         self.population = Population(signal, self.scoring.layout, shown)
 
     def shown(self, detector: str) -> State:
-        """A detector's `episode` and `recent` arrays."""
+        """A detector's `episode`, `reason` and `recent` arrays."""
         return self.population.table.state(f"shown/{detector}/")
 
     def reserve(self, frame: Frame) -> None:
@@ -92,29 +94,27 @@ class SignalPipeline:
             # Rows learn from zeros before their series exists, but have nothing to show for it.
             for matrix in (values, *(verdict.score for verdict in scores.values())):
                 matrix[~present] = np.nan
-        episodes = {}
+        episodes, reasons = {}, {}
         for name in self.detectors:
             shown = self.shown(name)
             episodes[name] = self._episodes.run(shown, times, scores[name].score, scores[name].kind)
+            reasons[name] = follow_reasons(shown["reason"], episodes[name], scores[name].score, scores[name].reason)
             recent.record(shown["recent"], times, self.signal.step, values, scores[name], self.scoring.live_from)
         self.position = int(times[-1])
         configured = {name: scores[name] for name in self.detectors}
         roster = self.population.index.roster
-        return Outcome(roster, times, clock, values, present, excluded, scores["auto"], configured, episodes)
+        return Outcome(roster, times, clock, values, present, excluded, scores["auto"], configured, episodes, reasons)
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next frame."""
         keys = pack_keys(self.population.index.roster)
-        return {
-            **self.population.table.state(),
-            **self.scoring.export(),
-            "keys": keys,
-            "position": np.array(self.position),
-        }
+        learned = {**self.population.table.state(), **self.scoring.export()}
+        return stamped({**learned, "keys": keys, "position": np.array(self.position)})
 
     def restore(self, saved: Arrays) -> bool:
         """Continue from an export, taking over its arrays. False if they are not this pipeline's kind."""
-        saved = saved | self._new_thresholds(saved)
+        saved = migrated(saved, self.signal.step)
+        saved |= self._new_thresholds(saved)
         if not self.population.table.fits(saved):
             return False
         self.population.table.adopt(saved)

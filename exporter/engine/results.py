@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from detectors.contract import Flags, Floats, Ints, Kind, Scores
+from numpy.typing import NDArray
+
+from detectors.contract import Flags, Floats, Ints, Kind, Reason, Scores
 from detectors.episodes import Episodes
 from exporter.series import Roster
 
@@ -22,6 +24,7 @@ class Outcome:
     baseline: Scores  # from `auto`, which runs for every signal
     scores: Mapping[str, Scores]  # for each configured detector
     episodes: Mapping[str, Episodes]
+    reasons: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the open episode's REASON so far
 
     def columns(self, steps: slice) -> Self:
         """The part that groups need, for some of the steps."""
@@ -35,6 +38,7 @@ class Outcome:
             baseline=Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()}),
             scores={},
             episodes={},
+            reasons={},
         )
 
 
@@ -73,6 +77,7 @@ class OpenEpisode:
     lower: Floats
     upper: Floats
     members: list[Mapping[str, str]] = field(default_factory=list)  # for a group: the most responsible first
+    reason: Reason = field(default_factory=Reason)
 
 
 @dataclass(frozen=True)

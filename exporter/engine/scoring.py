@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from detectors.auto.detector import Auto
 from detectors.contract import Arrays, Block, Kind, Layout, Scores, State
+from detectors.detector import Auto, ModelDetector
 from detectors.table import Table, prefixed
 from exporter.config.detectors import TrainedConfig
 from exporter.config.signals import SignalConfig
@@ -31,13 +31,19 @@ class Scoring:
             for config in signal.detectors
             if isinstance(config, TrainedConfig)
         }
+        self._untrained = {
+            config.type: ModelDetector(config.model(signal.step), signal.settings)
+            for config in signal.detectors
+            if config.type != "auto" and not config.trained
+        }
 
     @property
     def layout(self) -> Layout:
         """What a series learns, and what its heirs inherit."""
-        layout = dict(prefixed("auto/", self.auto.layout))
-        for name, trainer in self._trainers.items():
-            layout |= prefixed(f"{name}/", trainer.detector.layout)
+        trained = {name: trainer.detector for name, trainer in self._trainers.items()}
+        layout: dict[str, np.dtype] = {}
+        for name, detector in {"auto": self.auto, **self._untrained, **trained}.items():
+            layout |= prefixed(f"{name}/", detector.layout)
         return layout
 
     def run(self, table: Table, block: Block) -> dict[str, Scores]:
@@ -67,14 +73,15 @@ class Scoring:
             trainer.restore(_under(f"{name}/", saved), _under(f"{name}/shared/", saved))
 
     def _run_part(self, table: Table, block: Block) -> dict[str, Scores]:
-        auto_state, now = table.state("auto/"), int(block.times[-1])
-        auto = self.auto.run(auto_state, block)
-        scores = {"auto": auto}
+        auto, now = self.auto.run(table.state("auto/"), block), int(block.times[-1])
+        scores, block = {"auto": auto}, replace(block, trusted=auto.trusted)
+        for name, detector in self._untrained.items():
+            scores[name] = detector.run(table.state(f"{name}/"), block)
         for name, trainer in self._trainers.items():
             state = table.state(f"{name}/")
-            scores[name] = trainer.detector.run(state, replace(block, trusted=auto.trusted), auto.kind == Kind.FLAT)
+            scores[name] = trainer.detector.run(state, block, auto.kind == Kind.FLAT)
             if now >= self.live_from:
-                trainer.review(state, now, head_start={"judge": auto_state["judge"]})
+                trainer.review(state, now)
         return scores
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from exporter.engine.results import OpenEpisode
 from exporter.pages.plot import Plot, time_plot
+from exporter.pages.reasons import reason_text
 from exporter.pages.wording import figure
 
 _OF_SERIES = {
@@ -34,6 +35,11 @@ class Card:
     why: str
     members: Sequence[str]
     plot: Plot | None
+
+    @property
+    def evidence(self) -> str:
+        text = reason_text(self.episode.reason)
+        return text and f"{text[0].upper()}{text[1:]}."
 
     @property
     def kind(self) -> str:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from detectors.contract import Arrays
 from detectors.table import with_room
 
-VERSION = 1
+VERSION = 2  # earlier formats differ only in their arrays, which their owners migrate
 _SIGNATURE = b"anomaly-exporter state\n"
 _NUMBER = struct.Struct("<I")
 _CHUNK_BYTES = 4 << 20
@@ -41,14 +41,14 @@ def write(file: BinaryIO, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read(file: BufferedReader) -> Arrays:
-    """Raises ValueError, with the reason, unless the file is whole and of this version."""
+    """Raises ValueError, with the reason, unless the file is whole and no newer than this release."""
     start = len(_SIGNATURE) + _NUMBER.size
     end = os.fstat(file.fileno()).st_size - _NUMBER.size
     if end < start or file.read(len(_SIGNATURE)) != _SIGNATURE:
         raise ValueError("it is cut short, or not a state file")
     (version,) = _NUMBER.unpack(file.read(_NUMBER.size))
-    if version != VERSION:
-        raise ValueError(f"it has format {version}, and this release reads format {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise ValueError(f"it has format {version}, and this release reads formats up to {VERSION}")
     file.seek(0)
     checksum = 0
     for offset in range(0, end, _CHUNK_BYTES):

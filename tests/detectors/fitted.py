@@ -27,6 +27,16 @@ def fresh_state(owner, rows):
     return table.state()
 
 
+class Given:
+    """A model whose predictions are known in advance."""
+
+    def __init__(self, expected):
+        self.layout, self._expected = {}, expected
+
+    def predict(self, state, block):
+        return self._expected + np.zeros_like(block.values)
+
+
 def build(name, settings=None, **options):
     return TypeAdapter(DetectorConfig).validate_python({"type": name, **options}).build(settings or Settings(300))
 

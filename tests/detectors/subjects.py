@@ -1,4 +1,4 @@
-"""The detectors that the contract suite runs over.
+"""The detectors that the contract suite runs over: all that are registered.
 
 A factory takes the settings and a block of history, and gives a detector with a state for the history's rows.
 It may fit on the history, but runs none of it. Two calls with the same arguments give the same detector.
@@ -6,25 +6,20 @@ It may fit on the history, but runs none of it. Two calls with the same argument
 
 from functools import partial
 
-from detectors.auto.detector import Auto
-from tests.detectors.fitted import build, fresh_state
+from detectors.detector import Auto, ModelDetector
+from exporter.config.detectors import CONFIGS
+from tests.detectors.fitted import fresh_state
 
 
-def auto(settings, history):
-    detector = Auto(settings)
-    return detector, fresh_state(detector, len(history.values))
-
-
-def trained(name, settings, history, **options):
-    detector = build(name, settings, **options)
+def subject(name, settings, history):
+    config = CONFIGS[name]()
+    if not config.trained:
+        detector = Auto(settings) if name == "auto" else ModelDetector(config.model(settings.step), settings)
+        return detector, fresh_state(detector, len(history.values))
+    detector = config.build(settings)
     state = fresh_state(detector, len(history.values))
     detector.model.fit(state, history)
     return detector, state
 
 
-SUBJECTS = {
-    "auto": auto,
-    "sarimax": partial(trained, "sarimax"),
-    "cnn": partial(trained, "cnn"),
-    "lstm": partial(trained, "lstm"),
-}
+SUBJECTS = {name: partial(subject, name) for name in CONFIGS}

@@ -2,25 +2,28 @@ from datetime import date
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
-from detectors.auto.detector import Auto
 from detectors.contract import Block, Kind
+from detectors.detector import Auto
 from detectors.episodes import EpisodeTracker
 from detectors.settings import DAY, HOUR, WEEK, Settings
 from exporter.config.signals import SignalConfig
 from exporter.engine.calendar import Calendar
 from tests.detectors.fitted import MONDAY, block_of, clock_of, fresh_state
-from tests.detectors.situations import COPIES, FAULT, FAULTS, QUIET, World, score
+from tests.detectors.situations import outcome, score
+from training.situations import FAULTS, QUIET
+from training.world import COPIES, FAULT, World
 
 
 @pytest.mark.parametrize("situation", QUIET.values(), ids=QUIET)
 def test_stays_quiet(situation):
-    assert situation.outcome()[1] <= 3
+    assert outcome(situation)[1] <= 3
 
 
 @pytest.mark.parametrize("situation", FAULTS.values(), ids=FAULTS)
 def test_flags_the_fault_and_nothing_else(situation):
-    caught, false_alerts = situation.outcome()
+    caught, false_alerts = outcome(situation)
     assert caught >= COPIES - 1
     assert false_alerts <= 3
 
@@ -88,6 +91,22 @@ def test_a_series_that_starts_late_learns_the_same():
     np.testing.assert_array_equal(score(late).score[:, WEEK // 300 :], score(values).score)
 
 
+@pytest.mark.parametrize("step", [60, 300])
+@pytest.mark.parametrize(
+    ("draw", "shape"), [("normal", (50, 1)), ("lognormal", (0, 0.3)), ("poisson", (5,)), ("poisson", (30,))]
+)
+def test_no_first_values_leave_a_new_series_flagged(step, draw, shape):
+    flags = score(getattr(np.random.default_rng(0), draw)(*shape, (1500, 300)) * 1.0, step).score > 1
+    assert flags.sum(axis=1).max() <= 5
+    assert flags.any(axis=1).mean() < 0.02
+
+
+@pytest.mark.parametrize("chance", [0.003, 0.01, 0.05])
+def test_a_new_count_of_rare_errors_is_neither_low_nor_frozen_at_zero(chance):
+    values = np.random.default_rng(0).poisson(chance, (500, 800)) * 1.0
+    assert ((score(values, 60).score > 1) & (values == 0)).any(axis=1).mean() < 0.02
+
+
 def test_absurd_values_do_no_lasting_harm():
     world = World()
     values = world.cycle() + 25 * world.during(FAULT, 300)
@@ -96,6 +115,42 @@ def test_absurd_values_do_no_lasting_harm():
     assert flags[:, 2000].all()
     assert flags[:, world.t == FAULT].all()
     assert flags[:, 2010:].sum() < 2 * COPIES
+
+
+@pytest.mark.parametrize("scale", [2.0**power for power in (-1000, -130, -90, 105, 1000)])
+def test_values_of_any_magnitude_score_alike(scale):
+    world = World(days=5)
+    values = world.cycle() + 25 * world.during(4 * DAY, HOUR)
+    plain, scaled = score(values), score(values * scale)
+    np.testing.assert_allclose(scaled.score, plain.score, 0.05, 0.05)
+    np.testing.assert_allclose(scaled.expected / scale, plain.expected, 1e-3)
+
+
+def test_a_series_that_leaves_the_range_for_good_is_flagged_and_then_watched_as_before():
+    world = World()
+    values = (world.cycle() + 40 * world.during(FAULT, 300)) * np.where(world.t >= WEEK, 1e60, 1)
+    flags = score(values).score > 1
+    assert flags[:, world.during(WEEK, 5 * HOUR)].all()
+    assert flags[:, world.t == FAULT].all()
+    assert flags[:, world.t > 2 * WEEK].sum() < 2 * COPIES
+
+
+@pytest.mark.parametrize("step", [10, 60, 300])
+@pytest.mark.parametrize("size", [12, 30, 1000])
+@pytest.mark.parametrize("window", [1, 5])
+def test_flags_end_with_their_cause(step, size, window):
+    """With a window, the burst comes and goes as a rate shows it."""
+    world = World(step, days=8000 * step / DAY)
+    start, steps = 7800, 28
+    values = world.cycle() + size * world.during(start * step, steps * step)
+    flags = score(lfilter(np.ones(window) / window, 1, values - 50), step).score > 1
+    assert flags[:, start : start + window + 2].any(axis=1).all()
+    assert not flags[:, start + steps + window :].any()
+
+
+def test_the_band_is_narrower_than_seven_sigma_on_white_noise():
+    scores = score(World().noise())
+    assert np.median((scores.upper - scores.lower)[:, -2000:]) / 2 < 6.5
 
 
 def test_state_fits_its_budget():
@@ -108,7 +163,7 @@ def _office_alerts(start, lived_by, **calendar):
     times = start + world.t
     lived, told = (Calendar(SignalConfig(name="a", query="a", **keys)).clock(times) for keys in (lived_by, calendar))
     world.t, world.workday = lived, lived < 5 * DAY
-    values, detector = world.office(), Auto(Settings(300))
+    values, detector = world.office(), Auto(SignalConfig(name="a", query="a", step="5m", **calendar).settings)
     scores = detector.run(fresh_state(detector, COPIES), Block(times, told, values, values))
     return (scores.score[:, -WEEK // 300 :] > 1).sum()
 
@@ -118,14 +173,18 @@ def _office_alerts(start, lived_by, **calendar):
     [
         (MONDAY + 68 * DAY, {"timezone": "Europe/Berlin"}),
         (MONDAY + 278 * DAY, {"timezone": "Europe/Berlin"}),
+        (MONDAY + 47 * DAY, {"timezone": "America/New_York"}),
+        (MONDAY + 285 * DAY, {"timezone": "America/Los_Angeles"}),
+        (MONDAY + 74 * DAY, {"timezone": "Australia/Sydney"}),
         (MONDAY, {"holidays": [date(2024, 1, 24)]}),
     ],
-    ids=["spring", "autumn", "holiday"],
+    ids=["spring", "autumn", "spring in New York", "autumn in Los Angeles", "autumn in Sydney", "holiday"],
 )
 def test_no_alert_at_a_clock_change_or_holiday(start, calendar):
     nine_weeks_earlier = _office_alerts(start - 9 * WEEK, calendar, **calendar)
     assert _office_alerts(start, calendar, **calendar) <= nine_weeks_earlier < COPIES / 2
-    assert _office_alerts(start, calendar) > 5 * COPIES
+    untold = _office_alerts(start, calendar)
+    assert untold > 5 * COPIES if "holidays" in calendar else untold < COPIES / 2
 
 
 @pytest.mark.parametrize("horizon", [HOUR, DAY])

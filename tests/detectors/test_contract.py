@@ -9,8 +9,8 @@ import pytest
 from detectors.settings import DAY, Settings
 from detectors.table import Table
 from tests.detectors.fitted import block_of
-from tests.detectors.situations import World
 from tests.detectors.subjects import SUBJECTS
+from training.world import World
 
 FITTED, SPIKE = 3 * DAY // 300, 1300
 VALUES = World(days=5).cycle()[:3]
@@ -34,7 +34,13 @@ def run(name, values=VALUES, cuts=(), made=None):
     detector, state = made or deepcopy(_made(name))
     blocks = zip((0, *cuts), np.split(values, cuts, axis=1), strict=True)
     parts = [vars(detector.run(state, block_of(part, first))) for first, part in blocks]
-    return {field: np.hstack([part[field] for part in parts]) for field in parts[0]}
+    return figures_of({field: np.hstack([part[field] for part in parts]) for field in parts[0]})
+
+
+def figures_of(outputs):
+    """A reason counts where its step is flagged."""
+    reason = outputs.pop("reason")
+    return outputs | {name: np.where(outputs["score"] > 1, reason[name], 0) for name in reason.dtype.names}
 
 
 def assert_same(ours, theirs, steps=slice(None)):
@@ -103,5 +109,5 @@ def test_state_survives_saving(name, tmp_path):
     with np.load(tmp_path / "state.npz") as saved:
         assert table.fits(saved)
         table.adopt(saved)
-    resumed = vars(detector.run(table.state(), block_of(VALUES[:, 1200:], 1200)))
+    resumed = figures_of(vars(detector.run(table.state(), block_of(VALUES[:, 1200:], 1200))))
     assert_same(resumed, {field: output[:, 1200:] for field, output in run(name).items()})

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from detectors.neural.learning import Recipe, split_examples
-from detectors.neural.networks import Cnn, Lstm
-from detectors.neural.scaling import Scaled
+from detectors.models.neural.learning import Recipe, split_examples
+from detectors.models.neural.networks import Cnn, Lstm
+from detectors.models.neural.scaling import Scaled
 from tests.detectors.fitted import block_of, build, fitted, fresh_state, rmse
 
 both = pytest.mark.parametrize("name", ["cnn", "lstm"])

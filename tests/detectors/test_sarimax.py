@@ -3,10 +3,10 @@ import pytest
 from scipy.signal import lfilter
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-from detectors.sarimax.estimate import estimate
-from detectors.sarimax.fourier import Fourier
-from detectors.sarimax.model import Sarimax
-from detectors.sarimax.orders import Order, constrain, polynomials
+from detectors.models.sarimax.estimate import estimate
+from detectors.models.sarimax.fourier import Fourier
+from detectors.models.sarimax.model import Sarimax
+from detectors.models.sarimax.orders import Order, constrain, polynomials
 from detectors.settings import DAY, HOUR, WEEK
 from tests.detectors.fitted import block_of, fitted, fresh_state, rmse
 

@@ -14,6 +14,7 @@ from exporter.errors import InputError, RunError
 class Output(NamedTuple):
     name: str
     header: bytes  # how every such file begins
+    known_by: bytes = b""  # how an earlier release's begins too, if that is less than the header
 
 
 class Folder:
@@ -71,7 +72,8 @@ def _check(path: Path, outputs: list[tuple[str, Output]], inputs: list[Path]) ->
         if _identity(target) in read:
             raise InputError(f"{target} is an input, and would be overwritten; choose another --output")
         with target.open("rb") as file:
-            if (start := file.read(len(output.header))) and start != output.header:
+            ours = output.known_by or output.header
+            if (start := file.read(len(ours))) and start != ours:
                 raise InputError(f"{target} is not a backtest's, and would be overwritten; choose another --output")
 
 

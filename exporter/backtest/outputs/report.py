@@ -100,7 +100,9 @@ def _card(result: AnyResult, tracks: Tracks, episode: Episode) -> Card:
     around = slice(max(first - max(_STEPS_BEFORE, last - first), 0), last + 1 + max(_STEPS_AFTER, (last - first) // 2))
     times, steps = tracks.times[around], tracks.steps[0, around]
     lines = steps["value"], steps["expected"], steps["lower"], steps["upper"]
-    shown = OpenEpisode({}, result.detector, episode.kind, episode.start, episode.score, times, *lines)
+    shown = OpenEpisode(
+        {}, result.detector, episode.kind, episode.start, episode.score, times, *lines, reason=episode.reason
+    )
     if isinstance(result, GroupResult):
         return group_card(shown, episode.members, episode.end)
     return series_card(shown, result.signal.unit, episode.end)

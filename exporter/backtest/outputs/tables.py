@@ -17,9 +17,11 @@ from exporter.backtest.recording import LINES
 from exporter.backtest.results import Blame, GroupResult, SignalResult
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
+from exporter.pages.reasons import reason_text
 from exporter.pages.wording import moment
 
-EPISODES = Output("episodes.csv", b"source,series,detector,kind,start,end,start_utc,score,value,expected,members\n")
+_EPISODE_COLUMNS = b"source,series,detector,kind,start,end,start_utc,score,value,expected,members"
+EPISODES = Output("episodes.csv", _EPISODE_COLUMNS + b",reason\n", known_by=_EPISODE_COLUMNS)
 _ROWS_A_PIECE = 8192  # small enough for the processor's cache
 
 
@@ -105,7 +107,8 @@ def write_episodes(folder: Folder, findings: list[Findings]) -> None:
         texts = [result.source, result.series(episode.number), result.detector, episode.kind.name.lower()]
         texts += [str(episode.start), str(episode.end), moment(episode.start)]
         figures = number_cells([np.array([figure]) for figure in (episode.score, episode.value, episode.expected)])
-        rows.append(b",".join([*map(text_cell, texts), *figures, _members_cell(list(episode.members))]) + b"\n")
+        causes = _members_cell(list(episode.members)), text_cell(reason_text(episode.reason))
+        rows.append(b",".join([*map(text_cell, texts), *figures, *causes]) + b"\n")
     folder.append(EPISODES, rows)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import Ints, Layout, Scores, State
+from detectors.contract import REASON, Ints, Layout, Scores, State
 from detectors.groups.contract import NAMED, GroupScores, Status
 from exporter.config.groups import GroupConfig
 from exporter.engine import recent
@@ -26,7 +26,7 @@ LAYOUT: Layout = {"recent": recent.RECENT, "last": _LAST}
 
 def record(shown: State, times: Ints, step: int, scores: GroupScores, digests: NDArray[np.uint64]) -> None:
     nothing = np.full_like(scores.score, np.nan)
-    lines = Scores(nothing, nothing, nothing, scores.score, scores.kind, nothing)
+    lines = Scores(nothing, nothing, nothing, scores.score, scores.kind, nothing, np.zeros(nothing.shape, REASON))
     recent.record(shown["recent"], times, step, scores.entropy, lines)
     last, flagged = shown["last"], scores.score > 1
     last["census"] = scores.census

@@ -48,10 +48,10 @@ class Trainer:
         else:
             self._install(state, now, *finished.result())
 
-    def review(self, state: State, now: int, head_start: State) -> None:
+    def review(self, state: State, now: int) -> None:
         """Begin what is due after the step `now`."""
         while now >= self.review_at and not self.busy:
-            run = self.detector.prepare(state, now, self._clock, head_start)
+            run = self.detector.prepare(state, now, self._clock)
             if run is None:
                 period = _REVIEW_EVERY * self._signal.step
                 self.review_at = (now // period + 1) * period
@@ -72,8 +72,6 @@ class Trainer:
     def _install(self, state: State, now: int, result: Result, seconds: float) -> None:
         self.detector.install(state, result, now, self._clock)
         self._failures = 0
-        if result.fit is None:
-            return
         report = Report(detector=self._config.type, time=result.time, seconds=seconds, **vars(result.fit))
         self._reports.append(report)
         if self._training:

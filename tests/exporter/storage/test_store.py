@@ -107,14 +107,14 @@ def test_damaged_and_newer_files_are_kept(store, tmp_path, caplog, monkeypatch):
     path.write_bytes(damaged := path.read_bytes()[:-1])
     assert store.load(NAME) is None and store.load(NAME) is None
     with monkeypatch.context() as later_release:
-        later_release.setattr(archive, "VERSION", 2)
+        later_release.setattr(archive, "VERSION", 3)
         store.save(NAME, sample())
     newer = path.read_bytes()
     assert store.load(NAME) is None
     store.save(NAME, {})
     assert [aside.read_bytes() for aside in files(tmp_path)[1:]] == [damaged, newer]
     first, second = caplog.messages
-    assert "checksum" in first and "format 2" in second and f"{path}.set-aside-2" in second
+    assert "checksum" in first and "format 3" in second and f"{path}.set-aside-2" in second
 
 
 def test_a_file_that_cannot_be_set_aside_is_not_overwritten(store, tmp_path, monkeypatch):

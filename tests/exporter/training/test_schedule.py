@@ -101,7 +101,7 @@ def test_a_warm_up_needs_one_run_and_no_step_waits_for_it(name):
 
 
 @each
-def test_the_first_calibration_knows_what_the_whole_warm_up_showed(name):
+def test_the_first_scores_know_what_the_whole_warm_up_showed(name):
     """A nightly job, and a shift that was accepted: neither is in the short history that the model is fitted on."""
     values = noise(7200) + 30 * (np.arange(7200) % 1440 == 1000) + 200 * (np.arange(7200) > 2000)
     pipeline, training = live_pipeline(QUICK[name], live_from=6499)
@@ -185,6 +185,15 @@ def test_a_shift_that_has_become_normal_is_followed_at_once_and_so_is_its_end(na
     values[700:1000] += 200
     scores = scores_of(pipeline_of(detectors=[QUICK[name]], adapt_after="2h"), [part(values, 0, 1200)], A, name)
     assert scores[700:815].min() > 1 > np.nanmax(scores[830:])
+
+
+@each
+@pytest.mark.parametrize("scale", [1e-300, 1e-40, 1e35, 1e300])
+def test_values_of_any_magnitude_are_trained_on_and_judged(name, scale):
+    values = noise(500)
+    values[450] += 30
+    scores = scores_of(pipeline_of(detectors=[QUICK[name]]), [part(values * scale, 0, 500)], A, name)
+    assert scores[200:450].max() < 1 < scores[450]
 
 
 @each

@@ -1,1 +1,0 @@
-"""From predictions to scores and bands, for every detector."""

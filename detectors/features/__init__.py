@@ -1,0 +1,1 @@
+"""Measurements of a series against its own past. `comparisons.py` and `context.py` feed the scorer."""

@@ -1,0 +1,60 @@
+"""Brings saved arrays up to date. Each component has a version of its own, so a change touches only its arrays.
+
+To change a component's record, raise its version, and add a function from the old one to MIGRATIONS.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from detectors.contract import Arrays, State
+from detectors.episodes import EPISODE_REASON
+from detectors.format_1 import from_judge
+from detectors.table import with_room
+from detectors.trained.detector import TICKET
+
+# Any other component is at version 1. Format 1 named no versions, and all of its components were.
+VERSIONS = {"episode": 2}
+_VERSIONS = np.dtype([("component", "U32"), ("version", "i4")])
+
+# Takes the saved arrays, the prefix of the component's owner, and the step. Gives the owner's new arrays.
+Migration = Callable[[State, str, int], Arrays]
+
+
+def _with_reason(saved: State, owner: str, step: int) -> Arrays:
+    episodes = saved[f"{owner}episode"]
+    return {"episode": episodes, "reason": with_room(len(episodes), EPISODE_REASON)}
+
+
+def _ticket_alone(saved: State, owner: str, step: int) -> Arrays:
+    """No training run outlives a restart, so the tickets are blank."""
+    return {"ticket": with_room(len(saved[f"{owner}progress"]), TICKET)}
+
+
+def _nothing(saved: State, owner: str, step: int) -> Arrays:
+    """It was read with the `judge`."""
+    return {}
+
+
+MIGRATIONS: dict[tuple[str, int], Migration] = {
+    ("progress", 1): _ticket_alone,
+    ("episode", 1): _with_reason,
+    ("judge", 1): from_judge,
+    ("baseline", 1): _nothing,
+}
+
+
+def stamped(arrays: State) -> Arrays:
+    return {**arrays, "versions": np.array(list(VERSIONS.items()), _VERSIONS)}
+
+
+def migrated(saved: State, step: int) -> Arrays:
+    """`saved` is a signal's arrays, each named OWNER/COMPONENT. Migrations run in their order, oldest first."""
+    arrays, versions = dict(saved), dict(saved["versions"].tolist()) if "versions" in saved else {}
+    for (component, version), migrate in MIGRATIONS.items():
+        if versions.get(component, 1) <= version:
+            before = dict(arrays)
+            for owner in (name.removesuffix(component) for name in before if name.endswith(f"/{component}")):
+                del arrays[owner + component]
+                arrays |= {owner + name: array for name, array in migrate(before, owner, step).items()}
+    return arrays

@@ -1,0 +1,1 @@
+"""What is expected. A model predicts each value from the ones before it, and judges nothing."""

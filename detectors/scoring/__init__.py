@@ -1,0 +1,1 @@
+"""From features to a band and a score, and what follows from a score."""

@@ -1,0 +1,111 @@
+"""The settings, through `auto` and through a model that always predicts 50."""
+
+import numpy as np
+import pytest
+
+from detectors.contract import Kind
+from detectors.detector import ModelDetector
+from detectors.settings import Settings, Threshold
+from tests.detectors.fitted import Given, block_of, fresh_state
+from tests.detectors.situations import score
+from training.world import World
+
+SPIKE, DIP = 1500, 1700
+VALUES = 50 + World(days=7).noise()
+VALUES[:, SPIKE], VALUES[:, DIP] = 70, 30
+
+
+def calibrate(values, expected=50.0, **settings):
+    detector = ModelDetector(Given(expected), Settings(300, **settings))
+    return detector.run(fresh_state(detector, len(values)), block_of(values))
+
+
+@pytest.fixture(params=[score, calibrate], ids=["auto", "any model"])
+def run(request):
+    return lambda values=VALUES, **settings: request.param(values, **settings)
+
+
+def flagged(scores):
+    return [step for step in (SPIKE, DIP) if (scores.score[:, step] > 1).all()]
+
+
+def test_flags_both_sides_and_names_them(run):
+    scores = run()
+    assert (scores.kind[:, [SPIKE, DIP]] == [Kind.SPIKE, Kind.DIP]).all()
+    assert ((scores.kind != Kind.NONE) == (scores.score > 1)).all()
+    assert (scores.trusted[:, SPIKE] == scores.expected[:, SPIKE]).all()
+    assert (scores.trusted == VALUES)[~(scores.score > 1)].all()
+
+
+def test_sensitivity_scales_band_and_score(run):
+    plain, keen = run(), run(sensitivity=2)
+    np.testing.assert_allclose(keen.upper - keen.lower, (plain.upper - plain.lower) / 2)
+    np.testing.assert_allclose(keen.score, 2 * plain.score)
+
+
+@pytest.mark.parametrize(("direction", "seen", "ignored"), [("above", SPIKE, DIP), ("below", DIP, SPIKE)])
+def test_direction(run, direction, seen, ignored):
+    scores = run(direction=direction)
+    assert flagged(scores) == [seen]
+    assert (scores.score[:, ignored] == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("absolute", "relative", "expected"),
+    [(15, 0, [SPIKE, DIP]), (25, 0, []), (0, 0.3, [SPIKE, DIP]), (0, 0.5, []), (15, 0.5, []), (25, 0.3, [])],
+)
+def test_a_departure_must_exceed_both_minimums(run, absolute, relative, expected):
+    scores = run(min_absolute=absolute, min_relative=relative)
+    assert flagged(scores) == expected
+    assert np.nanmin(scores.upper - scores.expected) >= max(absolute, 45 * relative) - 1e-9
+
+
+def test_range_limits_prediction_and_band(run):
+    scores = run(VALUES.clip(0, 49.5), lowest=0, highest=49.5)
+    assert np.nanmax(scores.upper) == 49.5
+    assert np.nanmax(scores.expected) <= 49.5
+    assert flagged(scores) == [DIP]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"sensitivity": 4},
+        {"sensitivity": 4, "direction": "above"},
+        {"sensitivity": 4, "direction": "below", "min_absolute": 2},
+        {"sensitivity": 4, "lowest": 30, "highest": 70, "min_relative": 0.03},
+        {"threshold": Threshold("static")},
+        {"threshold": Threshold("rolling")},
+    ],
+    ids=str,
+)
+def test_outside_the_band_is_above_one(run, settings):
+    scores = run(**settings)
+    outside = (scores.lower > VALUES) | (scores.upper < VALUES)
+    assert outside.any()
+    assert (scores.score[outside] > 1).all()
+
+
+@pytest.mark.parametrize(("method", "first"), [("static", 0), ("rolling", SPIKE - 40)])
+def test_plain_thresholds_use_past_errors_only(run, method, first):
+    scores = run(threshold=Threshold(method, sigmas=4))
+    errors = abs(VALUES - scores.expected)
+    width = np.nanmean(errors[:, first:SPIKE], axis=1) + 4 * np.nanstd(errors[:, first:SPIKE], axis=1)
+    np.testing.assert_allclose(scores.score[:, SPIKE], errors[:, SPIKE] / width)
+
+
+def test_strictness_does_not_change_what_is_learned():
+    learned = []
+    for settings in Settings(300), Settings(300, sensitivity=3, direction="above", min_absolute=9, lowest=49):
+        detector = ModelDetector(Given(50), settings)
+        state = fresh_state(detector, len(VALUES))
+        detector.run(state, block_of(VALUES))
+        learned.append([array.tobytes() for array in state.values()])
+    assert learned[0] == learned[1]
+
+
+def test_scores_begin_with_the_predictions():
+    scores = calibrate(VALUES, np.where(np.arange(VALUES.shape[1]) < 1000, np.nan, 50))
+    assert np.isnan(scores.score[:, :1000]).all()
+    assert (scores.score[:, 1000:SPIKE] <= 1).all()

@@ -1,0 +1,58 @@
+import numpy as np
+import torch
+
+from detectors.features.comparisons import COMPARISONS
+from detectors.loop import TRACE
+from detectors.scoring.weights import WEIGHTS, shipped_weights
+from training.examples import collect, run_case
+from training.faults import generate
+from training.figures import Labels, Scored, alert_figures, count_alerts
+from training.fit import fit
+from training.network import Scorer, plain_weights
+
+
+def mistakes(cases, weights):
+    flags = [run_case(case, weights).score[0] > 1 for case in cases]
+    return sum(
+        count_alerts(case.times[flagged & case.quiet]) + sum(not flagged[one.steps].any() for one in case.incidents)
+        for case, flagged in zip(cases, flags, strict=True)
+    )
+
+
+def test_the_shipped_weights_fit_the_scorer_and_are_monotone():
+    weights = shipped_weights()
+    assert weights.dtype == WEIGHTS
+    for part in (weights["band"], weights["first"][..., :COMPARISONS], weights["second"], weights["last"]):
+        assert (part >= 0).all()
+
+
+def test_what_is_fitted_is_what_is_served():
+    scorer, weights, compared = Scorer(), shipped_weights(), 0
+    scorer.load_state_dict({name: torch.tensor(weights[name][0]) for name in WEIGHTS.names})
+    for case in (generate(2, number) for number in range(20)):
+        trace = np.zeros((1, len(case.values)), TRACE)
+        scores = run_case(case, weights, trace=trace)
+        steps = torch.from_numpy(trace.view(np.float32).reshape(len(case.values), 1, -1))
+        with torch.no_grad():
+            fitted = 2 ** scorer.heads(steps).amax(-1).numpy()
+        inside = (scores.lower[0] < case.values) & (case.values < scores.upper[0])
+        by_network = inside & (scores.score[0] > 1) & (scores.reason["measure"][0] != 4)
+        assert (scores.score[0, by_network] <= fitted[by_network] * 1.001).all()  # rules only ever lower it
+        compared += np.isclose(scores.score[0, by_network], fitted[by_network], 1e-3).sum()
+    assert compared > 50
+
+
+def test_fitting_is_seeded_and_beats_the_plain_band_on_new_cases():
+    bags = collect([generate(3, number) for number in range(250)], plain_weights(), 0)
+    assert fit(bags, 20, seed=1).tobytes() == fit(bags, 20, seed=1).tobytes() != fit(bags, 20, seed=2).tobytes()
+    bags += collect([generate(3, number) for number in range(250, 750)], fit(bags, 300, seed=1), 0)
+    unseen = [generate(4, number) for number in range(80)]
+    assert mistakes(unseen, fit(bags, 1000, seed=1)) < 0.8 * mistakes(unseen, plain_weights())
+
+
+def test_alert_figures():
+    times = np.arange(0, 10 * 86400 + 1, 300)
+    labels, scores = Labels(times, times[np.array([[1000, 1010], [2000, 2010]])]), np.zeros(len(times))
+    scores[[100, 1005, 2015]] = scores[2500:2514] = 2  # too early to judge; caught; too late; two hours of a false one
+    f1, false_a_week = alert_figures([Scored(labels, times, scores)])
+    assert (f1, false_a_week) == (2 / (1 + 2 + 2), 2 / (8 / 7))

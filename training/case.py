@@ -1,0 +1,35 @@
+"""A series with the right answer for it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.contract import Block, Flags, Floats, Ints
+from detectors.scoring.scorer import Head
+from detectors.settings import DAY, WEEK
+
+_FIRST_MONDAY = 4 * DAY
+
+
+class Incident(NamedTuple):
+    steps: slice  # one of them should be flagged
+    head: Head | None  # None leaves it to any of them
+    worth: float = 1.0
+
+
+@dataclass
+class Case:
+    source: str  # "generated", "injected", or the name of a set
+    name: str  # cases of one name come from the same file or machine, and are held out together
+    step: int
+    times: Ints
+    values: Floats
+    quiet: Flags  # where a flag is a false alert
+    incidents: list[Incident] = field(default_factory=list)
+    stress: Floats | float = 1.0  # how much a false alert counts at each step
+
+    @property
+    def block(self) -> Block:
+        values = np.ascontiguousarray(self.values[None])
+        return Block(self.times, (self.times - _FIRST_MONDAY) % WEEK, values, values)
