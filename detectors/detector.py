@@ -60,7 +60,9 @@ class Auto(Detector):
             verdicts.expected[:] = predicted = predict(replace(block, values=values, trusted=trusted))
         changes = np.zeros_like(block.times) if settings.zoned else clock_changes(block.times)
         components, times = Components(*(state[name] for name in RECORDS)), (block.times, block.clock, changes)
-        run_block(components, self._plans, pace, self._weights, *times, values, verdicts, np.zeros(1, SCRATCH), trace)
+        scratch = np.zeros(1, SCRATCH)
+        scratch["explained_above"] = (settings.threshold.method == "auto") / settings.sensitivity
+        run_block(components, self._plans, pace, self._weights, *times, values, verdicts, scratch, trace)
         if predict:
             for figures in verdicts[:4]:
                 figures[np.isnan(predicted)] = np.nan

@@ -22,15 +22,14 @@ from detectors.models.seasonal.clock_change import consider_change
 from detectors.models.seasonal.model import begin, carried, level_at, to_other_clock, usual_at
 from detectors.pace import Pace
 from detectors.scoring.allowances import error_allowance, usual_allowance
-from detectors.scoring.band import BAND_INPUTS, band_width, fill_band_inputs
-from detectors.scoring.incidents import is_active
+from detectors.scoring.band import BAND_INPUTS, BAND_SUMS, band_width, fill_band_inputs
 from detectors.scoring.learning import OBSERVATION, learn_step
 from detectors.scoring.reasons import explain
 from detectors.scoring.routines import routine_reach
 from detectors.scoring.scorer import FIRST, INPUTS, attention, network_score
 from detectors.scoring.strictness import Verdicts
 from detectors.scoring.warmup import FIRST_VALUES, collect, median_and_spread
-from detectors.settings import DAY, LEARNING, WEEK
+from detectors.settings import LEARNING, WEEK
 from detectors.state import Components
 
 # Room for one step's figures. Pairs are by side.
@@ -38,8 +37,10 @@ SCRATCH = np.dtype(
     [
         ("outlook", OUTLOOK),
         ("seen", OBSERVATION),
+        ("explained_above", "f8"),  # the settings will not flag a lower score, so it needs no reason
         *((name, "f8", (2,)) for name in ("usual_allowance", "error_allowance", "routine", "width")),
         ("band_inputs", "f4", (2, BAND_INPUTS)),
+        ("band_sums", "f4", (BAND_SUMS,)),
         ("sizes", "f4", (LANES,)),
         ("terms", TERMS),
         ("inputs", "f4", (INPUTS,)),
@@ -124,7 +125,7 @@ def _predict(
     seasonal, incident, time, settled = series.seasonal, series.incident, outlook.time, series.seasonal.settled
     consider_change(series.clock, change)
     outlook.clock = (clock + series.clock.offset) % WEEK
-    shifted = incident.former != 0 and time - incident.accepted_at < 2 * DAY
+    shifted = incident.accepted_at if incident.former else 0
     outlook.usual, outlook.edge[UP], outlook.edge[DOWN] = usual_at(seasonal, plans, pace, time, outlook.clock, shifted)
     if seasonal.settled != settled:
         forget_departures(series.yardsticks)
@@ -142,7 +143,7 @@ def _draw_band(series: Components, weights: Record, work: Record) -> tuple[float
         work.error_allowance[side] = work.usual_allowance[side] + error_allowance(series, work.outlook, side)
         fill_band_inputs(work.band_inputs[side], series, work.outlook, side)
     for side in range(2):
-        work.width[side] = band_width(weights, work.band_inputs[side]) + work.outlook.tiny
+        work.width[side] = band_width(weights, work.band_inputs[side], work.band_sums) + work.outlook.tiny
         work.routine[side] = routine_reach(series, work.outlook, side)
         if work.routine[side]:
             lead = (work.outlook.expected - work.outlook.usual) * (1 - 2 * side)
@@ -167,8 +168,8 @@ def _score(
     seen.departure = beyond(value - outlook.usual, work.usual_allowance[UP], work.usual_allowance[DOWN])
     seen.error = beyond(value - outlook.expected, work.error_allowance[UP], work.error_allowance[DOWN])
     measure(averages, work.sizes, outlook, value, seen.departure, seen.error)
-    in_incident = is_active(series.incident, outlook.time, pace.step)
-    count_missing(series.lateness, outlook.season, seen.departure, REACH * series.noise.mean, in_incident)
+    surprise = REACH * series.noise.mean + outlook.granularity
+    count_missing(series.lateness, outlook.season, seen.departure, surprise, outlook.in_incident > 0)
     lean = seen.error if by_band > 1 else seen.error + seen.departure - averages.local + averages.drift
     seen.side = UP if lean > 0 else DOWN
     seen.routine = abs(seen.departure) < work.routine[seen.side]
@@ -194,7 +195,10 @@ def _score(
     if frozen > score and by_band <= 1:
         reason.measure, reason.multiple = Measure.FROZEN.value, series.flatline.run * pace.step
         return frozen, Kind.FLAT.value
-    return max(score, frozen), explain(reason, series, outlook, seen, work.sizes, by_band > 1)
+    score = max(score, frozen)
+    if score < work.explained_above:
+        return score, Kind.SPIKE.value if seen.side == UP else Kind.DIP.value
+    return score, explain(reason, series, outlook, seen, work.sizes, by_band > 1)
 
 
 @inlined

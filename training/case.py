@@ -10,6 +10,7 @@ from detectors.scoring.scorer import Head
 from detectors.settings import DAY, WEEK
 
 _FIRST_MONDAY = 4 * DAY
+MADE = ("generated", "situations", "injected")  # the sources whose labels are right by construction
 
 
 class Incident(NamedTuple):
@@ -20,7 +21,7 @@ class Incident(NamedTuple):
 
 @dataclass
 class Case:
-    source: str  # "generated", "injected", or the name of a set
+    source: str  # one of MADE, or the name of a set
     name: str  # cases of one name come from the same file or machine, and are held out together
     step: int
     times: Ints

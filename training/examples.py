@@ -20,7 +20,7 @@ from detectors.detector import Auto
 from detectors.loop import TRACE
 from detectors.scoring.scorer import HEADS, INPUT_NAMES, Head
 from detectors.settings import HOUR, Settings
-from training.case import Case, Incident
+from training.case import MADE, Case, Incident
 
 _INCIDENT_STEPS, _QUIET_STEPS = 8, 2  # kept of a bag
 _HARD_HOURS, _OTHER_HOURS, _REAL_TIMES = 20, 10, 8  # kept of a generated case, and so many times more of a real one
@@ -96,7 +96,7 @@ def _quiet_hours(case: Case, score: Floats, rng: np.random.Generator) -> tuple[I
     length = max(HOUR // case.step, _QUIET_STEPS)
     whole = len(score) // length * length
     by_hour = np.where(case.quiet, score, -1)[:whole].reshape(-1, length)
-    highest, times = by_hour.max(axis=1), 1 if case.source in ("generated", "situations") else _REAL_TIMES
+    highest, times = by_hour.max(axis=1), 1 if case.source in MADE else _REAL_TIMES
     ranked = np.argsort(-highest)[: np.count_nonzero(highest >= 0)]
     hard, rest = np.split(ranked, [max(times * _HARD_HOURS, int((highest > _NEARLY).sum()))])
     drawn = rng.permutation(rest)[: times * _OTHER_HOURS]

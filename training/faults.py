@@ -4,6 +4,8 @@ A fault's size is a multiple of the background's reach: the largest change of th
 itself. So a fault is always something that the series has not done, however wild it is.
 """
 
+from functools import partial
+
 import numpy as np
 
 from detectors.contract import Floats
@@ -11,7 +13,7 @@ from detectors.scoring.scorer import Head
 from detectors.settings import DAY, HOUR, LEARNING, MINUTE
 from training.backgrounds import draw_background
 from training.case import Case, Incident
-from training.timeline import Background, Timeline
+from training.timeline import Background, Timeline, log_uniform
 
 _LEAST, _CLEAR = 1.5, 2.4  # reaches: a fault that must be found, and one that must stay flagged while it lasts
 _ADAPT_AFTER = 6 * HOUR
@@ -26,13 +28,11 @@ def _worth(multiple: float) -> float:
 class _Injector:
     def __init__(self, case: Case, background: Background, rng: np.random.Generator) -> None:
         self.case, self.background, self.rng = case, background, rng
+        self.spread = partial(log_uniform, rng)
         self._noise = np.nan_to_num((background.values - background.mean) / background.scale)
 
     def steps(self, seconds: float, fewest: int = 1) -> int:
         return max(int(seconds // self.case.step), fewest)
-
-    def spread(self, low: float, high: float) -> float:
-        return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
 
     def multiple(self) -> float:
         """Most faults are near the least, where there is something to learn."""

@@ -10,6 +10,7 @@ from torch.nn.functional import softplus
 
 from detectors.features.comparisons import COMPARISONS
 from detectors.scoring.scorer import INPUTS, Head
+from training.case import MADE
 from training.examples import Bags
 from training.network import Scorer
 
@@ -24,9 +25,9 @@ COSTS = {
     "generated": Costs(1, 1.2),
     "situations": Costs(10, 10),
     "injected": Costs(0.5, 0),
-    "kpi": Costs(20, 5),
-    "cloud": Costs(16, 11),
-    "nab": Costs(34, 0.3),
+    "kpi": Costs(28, 5),
+    "cloud": Costs(12, 11),
+    "nab": Costs(20, 0.3),
     "vms": Costs(12, 7),
 }
 # Faults of the rarer families count for more.
@@ -58,7 +59,7 @@ _COMPARISON_DECAY = 10  # times more: many small weights carry over better than 
 _SHARPNESS = 5.0  # log odds for each doubling of the score
 _OWN_HEAD = 0.8  # the share of an incident's loss that falls on its family's head, and not on the highest
 _EACH_HEAD = 0.2  # the share of a false alert's loss that falls on every head, and on the band, alone
-_NARROW = 0.2  # the cost of doubling the band
+_NARROW = 0.14  # the cost of doubling the band
 
 
 def _loss(octaves: Tensor, levelling: Tensor) -> Tensor:
@@ -78,7 +79,7 @@ class _Pool:
             else bag.worth * COSTS[bag.source].missed * _HEAD_WORTH[bag.heads]
             for bag in bags
         ]
-        trusts = [_MADE if bag.source in ("generated", "situations", "injected") else _REAL for bag in bags]
+        trusts = [_MADE if bag.source in MADE else _REAL for bag in bags]
         self.steps = torch.from_numpy(steps.view(np.float32).reshape(*steps.shape, -1)).clamp_(max=1e4)
         self.weight = torch.tensor(np.concatenate(weights), dtype=torch.float32)
         self._trust = torch.tensor(np.repeat(trusts, sizes, axis=0), dtype=torch.float32)

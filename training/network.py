@@ -33,7 +33,7 @@ def plain_weights() -> NDArray[Any]:
     """To gather the first examples with: a band alone, of 7 usual errors, or wider where large ones are known."""
     weights = np.zeros(1, WEIGHTS)
     for pair, (name, weight) in enumerate({"noise": 7, "record": 2, "scheduled": 1.5, "granularity": 2}.items()):
-        weights["band"][0, 2 * pair : 2 * pair + 2, BAND_INPUT_NAMES.index(name)] = weight
+        weights["band"][0, BAND_INPUT_NAMES.index(name), 2 * pair : 2 * pair + 2] = weight
     weights["last_bias"] = -_MOST_OCTAVES
     return weights
 
@@ -54,7 +54,7 @@ class Scorer(nn.Module):
         ]
         self._seen = torch.tensor(seen)[:, None]
         # High powers of uniform numbers start each unit with a few inputs of its own.
-        self.band = nn.Parameter(torch.rand(BAND_SUMS, BAND_INPUTS) ** 4 * 0.6)
+        self.band = nn.Parameter(torch.rand(BAND_INPUTS, BAND_SUMS) ** 4 * 0.6)
         self.first = nn.Parameter(torch.rand(HEADS, FIRST, INPUTS) ** 8 * 0.15)
         self.first_bias = nn.Parameter(torch.randn(HEADS, FIRST) * 0.3 - 1.5)
         self.second = nn.Parameter(torch.rand(HEADS, SECOND, FIRST) ** 2 * 0.5)
@@ -69,7 +69,7 @@ class Scorer(nn.Module):
         return ((_bent(second + self.second_bias) * self.last).sum(-1) + self.last_bias).amax(-2)
 
     def width(self, steps: Tensor) -> Tensor:
-        sums = steps[..., INPUTS:-1] @ self.band.T
+        sums = steps[..., INPUTS:-1] @ self.band
         return torch.unflatten(sums, -1, (-1, 2)).amin(-1).amax(-1) + _LEAST
 
     def by_band(self, steps: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ class Scorer(nn.Module):
         for weights in (self.band, self.first[..., :COMPARISONS], self.second, self.last):
             weights.clamp_(min=0)
         self.first.mul_(self._seen)
-        self.band[:2, BAND_INPUT_NAMES.index("noise")].clamp_(min=1)
+        self.band[BAND_INPUT_NAMES.index("noise"), :2].clamp_(min=1)
 
     def weights(self) -> NDArray[Any]:
         weights = np.zeros(1, WEIGHTS)

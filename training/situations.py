@@ -29,9 +29,9 @@ def _again(w: World, *earlier: int) -> Floats:
     return w.cycle() + 25 * sum(w.during(FAULT - ago, HOUR) for ago in (0, *earlier))
 
 
-def _failing_share(w: World, share: Floats | float) -> Floats:
+def _failing_share(w: World, share: Floats | float, at_night: float = 5) -> Floats:
     """Of a few requests a step at night, and of thousands by day."""
-    requests = w.counts(5 + 2000 * ((1 + w.wave) / 2) ** 4)
+    requests = w.counts(at_night + 2000 * ((1 + w.wave) / 2) ** 4)
     return w.rng.binomial(requests, share) / np.where(requests > 0, requests, np.nan)
 
 
@@ -39,13 +39,6 @@ def _orders(w: World, lost: Any) -> Floats:
     """Up to two a second, as a rate over five minutes, on days that differ."""
     demand = (1.2 + 0.8 * w.wave) * (1 + w.noise(0.035, 0.975)) * (1 + w.noise(0.05, 0.999))
     return np.asarray(lfilter(np.ones(5) / 5, [1.0], w.counts(w.step * demand * (1 - lost)) / w.step))
-
-
-def _far_office(w: World, offset: int) -> Floats:
-    """The series begins on a Saturday, and its days do not begin at midnight."""
-    local = w.t + 5 * DAY + offset
-    busy = (local % WEEK < 5 * DAY) & ((local - 8.25 * HOUR) % DAY < 9.5 * HOUR)
-    return (20 + 50 * busy) * (1 + w.noise(0.04))
 
 
 def _stalled(w: World) -> Any:
@@ -66,8 +59,8 @@ QUIET = {
     "days of differing height": Situation(lambda w: (100 + 50 * w.wave) * (1 + w.noise(0.06, 0.997)) + w.noise(2)),
     "office hours": Situation(World.office),
     "office hours, hourly": Situation(World.office, **_HOURS),
-    "office in the west": Situation(lambda w: _far_office(w, -7 * HOUR), days=28, judged_from=21 * DAY),
-    "office in the east": Situation(lambda w: _far_office(w, 11 * HOUR), days=28, judged_from=21 * DAY),
+    "office in the west": Situation(lambda w: w.office(5 * DAY - 7 * HOUR), days=28, judged_from=21 * DAY),
+    "office in the east": Situation(lambda w: w.office(5 * DAY + 11 * HOUR), days=28, judged_from=21 * DAY),
     "cycle of a little over an hour, on its first day": Situation(
         lambda w: 100 * np.sin(w.t / 600 + w.each_day(range(6))) + w.noise(),
         step=MINUTE,
@@ -95,6 +88,7 @@ QUIET = {
     "skewed latency": Situation(lambda w: np.exp(w.noise(0.45))),
     "rare errors": Situation(lambda w: w.counts(0.01), **_MINUTES),
     "failures that are erratic at night": Situation(lambda w: _failing_share(w, 0.02)),
+    "the night's only request fails": Situation(lambda w: _failing_share(w, 0.007, 2), days=28, judged_from=21 * DAY),
     "disk that is cleaned every three days": Situation(lambda w: 40 + 50 * (w.t / (3 * DAY) % 1) + w.noise(0.1)),
     "count that rarely moves": Situation(lambda w: 80 + (w.counts(0.002) - w.counts(0.002)).cumsum(axis=1)),
     "random walk": Situation(lambda w: w.noise().cumsum(axis=1)),
@@ -185,6 +179,11 @@ FAULTS = {
     "unpunctual job did not run": Situation(
         lambda w: 10 + w.noise(2) + w.job(FAULT + w.each_day([0, 300]), 25 * MINUTE, DAY) * ~w.during(FAULT, HOUR),
         30 * MINUTE,
+        within=20 * MINUTE,
+    ),
+    "brief unpunctual job did not run": Situation(
+        lambda w: 5 + w.noise(0.5) + w.job(FAULT + w.each_day([0, 300]), 15 * MINUTE, DAY) * ~w.during(FAULT, HOUR),
+        20 * MINUTE,
         within=20 * MINUTE,
     ),
     "weekly job did not run": Situation(

@@ -1,6 +1,7 @@
 """What generated series are built from."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.signal import lfilter
@@ -14,11 +15,17 @@ _WINDOWS = (2, 3, 4, 5, 5, 5, 8)  # steps
 A_MONDAY = 1_704_067_200
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """As likely in one order of magnitude as in another."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(max(low, high)))))
+
+
 class Timeline:
     """The steps of one series, and random things to build it from."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng, self.step = rng, int(rng.choice(_STEPS) if rng.random() > 0.03 else rng.choice([6 * HOUR, DAY]))
+        self.spread = partial(log_uniform, rng)
         longest = min(_MOST_STEPS, max(_MOST_DAYS * DAY // self.step, 1000))
         young = self.chance(0.2)
         self.size = int(self.spread(300, longest / 3) if young else longest * rng.uniform(0.4, 0.8))
@@ -30,10 +37,6 @@ class Timeline:
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
-
-    def spread(self, low: float, high: float) -> float:
-        """As likely in one order of magnitude as in another."""
-        return float(np.exp(self.rng.uniform(np.log(low), np.log(max(low, high)))))
 
     def gaussian(self, memory: float = 0.0) -> Floats:
         """Noise of size 1 that forgets its past over `memory` steps."""

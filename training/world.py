@@ -43,8 +43,9 @@ class World:
     def cycle(self) -> Floats:
         return np.asarray(50 + 15 * self.wave + self.noise())
 
-    def office(self) -> Floats:
-        busy = self.workday & self.during(8.25 * HOUR, 9.5 * HOUR, DAY)
+    def office(self, ahead: int = 0) -> Floats:
+        """Its clock is `ahead` of the world's."""
+        busy = self.during(-ahead, 5 * DAY, WEEK) & self.during(8.25 * HOUR - ahead, 9.5 * HOUR, DAY)
         return (20 + 50 * busy) * (1 + self.noise(0.04))
 
     def job(self, start: Ints | float, length: float, every: int) -> Ints:
@@ -75,9 +76,8 @@ class Situation:
         world = World(self.step, self.days, seed)
         first, held = int(self.start // self.step), int(self.held // self.step)
         for values in self.make(world) + np.zeros(world.shape):
-            steps = (
-                [slice(first, first + int(self.within // self.step) + 1)] if self.length and not self.by_rule else []
-            )
-            steps += [slice(at, at + 1) for at in first + world.rng.permutation(held)[:_HELD_STEPS]]
-            incidents = [Incident(part, None, 1 / _HELD_STEPS if at else 1) for at, part in enumerate(steps)]
+            lasting = first + world.rng.permutation(held)[:_HELD_STEPS]
+            incidents = [Incident(slice(at, at + 1), None, 1 / _HELD_STEPS) for at in lasting]
+            if self.length and not self.by_rule:
+                incidents.append(Incident(slice(first, first + int(self.within // self.step) + 1), None))
             yield Case("situations", name, self.step, A_MONDAY + world.t, values, self.quiet(world), incidents)

@@ -8,7 +8,7 @@ from detectors.features.floats import resolution
 from detectors.features.noise import granularity, turn_shape
 from detectors.features.schedule import HABIT_NEAR, WEEKLY, turn_hour
 from detectors.features.yardsticks import everyday_error
-from detectors.settings import DAY, HOUR
+from detectors.settings import DAY, HOUR, MINUTE
 
 # Pairs are by side.
 OUTLOOK = np.dtype(
@@ -29,6 +29,7 @@ OUTLOOK = np.dtype(
         ("monthly", "f8", (2,)),  # the size of an excursion at this time a month ago
         ("scheduled", "f8", (2,)),  # the largest excursion that the day, the week or the month accounts for
         ("incident_steps", "f8"),
+        ("in_incident", "i8"),  # a flag is so recent that nothing should be learned about what is normal
         ("unsettled", "f8"),  # 1 when a shift has just been accepted, and a half a day later
     ]
 )
@@ -36,6 +37,7 @@ REACH = 5.0  # usual errors; noise hardly ever goes further
 ROOM = 1.4  # a job may be this much larger than its precedent
 CHANCE_CLIMB = 0.3  # of the mean step; noise alone climbs by this much
 _FLOOR_QUANTA, _FLOOR_NOISE = 0.1, 0.03
+_AFTERMATH = 10 * MINUTE
 
 
 @inlined
@@ -56,6 +58,7 @@ def look_ahead(outlook: Record, series: Record) -> None:
     outlook.incident_steps = (
         (outlook.time - incident.since) / outlook.step if 0 < incident.since <= incident.flagged_at else 0.0
     )
+    outlook.in_incident = incident.since and outlook.time - incident.flagged_at <= max(_AFTERMATH, 2 * outlook.step)
     outlook.unsettled = DAY / (DAY + outlook.time - incident.accepted_at) if incident.accepted_at else 0.0
     for side in range(2):
         monthly = room(series.extremes, side, MONTHLY, outlook.usual)

@@ -6,7 +6,7 @@ from detectors.compiled import Record, inlined
 from detectors.features.outlook import CHANCE_CLIMB, ROOM
 from detectors.features.residuals import DRIFT, ERROR, EXCURSION, RESIDUALS
 from detectors.features.yardsticks import MEDIAN
-from detectors.scoring.incidents import RETURNED, former_level, is_active
+from detectors.scoring.incidents import RETURNED, former_level
 from detectors.scoring.warmup import unproven
 from detectors.settings import HOUR
 
@@ -29,14 +29,15 @@ def error_allowance(series: Record, outlook: Record, side: int) -> float:
     sign, own = 1 - 2 * side, RESIDUALS * side
     unseen = (outlook.time - series.warmup.seen_at) / outlook.step
     back = max(sign * (outlook.usual + averages.local - outlook.expected), 0.0)
-    if unseen > _GAP or outlook.time - incident.flagged_at < HOUR or is_active(incident, outlook.time, outlook.step):
+    if unseen > _GAP or outlook.time - incident.flagged_at < HOUR or outlook.in_incident:
         # The prediction has stood still, while the series may have wandered or climbed as it does on other days.
         error = known[MEDIAN, own + ERROR] * outlook.shape
         wander = error * (np.sqrt(unseen if unseen > _GAP else incident.held + 1) - 1)
         wander = wander if unseen > _GAP else min(wander, RETURNED * abs(incident.shift))
         wander = min(wander, max(known[MEDIAN, own + EXCURSION] + known[MEDIAN, own + DRIFT] - _WHITE * error, 0.0))
         climb = max(sign * averages.climb - CHANCE_CLIMB * averages.churn, 0.0)
-        back = max(back, sign * (outlook.usual - outlook.expected))
+        # It may also have stopped on the incident's first steps, which a slow average has hardly followed.
+        back = max(back, sign * (outlook.usual - outlook.expected) + max(sign * series.seasonal.recent[2], 0.0))
         back += wander + climb * (unseen if unseen > _GAP else incident.held)
     elif outlook.scheduled[1 - side] > outlook.reach:  # the prediction may have followed a job
         back = max(back, sign * (outlook.usual - outlook.expected))

@@ -1,6 +1,6 @@
 """The band's width on one side: a fitted function of yardsticks that are known before the value comes.
 
-width = the largest of 4 reasons to be wide; each is the smaller of two weighted sums, so that it needs both
+width = the largest of 8 reasons to be wide; each is the smaller of two weighted sums, so that it needs both
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ BAND_INPUT_NAMES = (
     *("one-way step", "familiar", "edge", "lopsided", "granularity", "sparse record"),
     *("few samples", "unsettled", "long incident"),
 )
-BAND_INPUTS, BAND_SUMS = len(BAND_INPUT_NAMES), 8
+BAND_INPUTS, BAND_SUMS = len(BAND_INPUT_NAMES), 16  # the compiler vectorises no fewer sums
 _LONE = 3.0  # a single peak counts up to this many times what has been seen often, so that it cannot blind a series
 _GAUSSIAN_THIRD = 2.8  # usual errors; the third highest block maximum of Gaussian noise
 _ZERO = np.float32(0)
@@ -51,12 +51,14 @@ def fill_band_inputs(inputs: Record, series: Record, outlook: Record, side: int)
 
 
 @summing
-def band_width(weights: Record, inputs: Record) -> float:
+def band_width(weights: Record, inputs: Record, sums: Record) -> float:
+    """`sums` is room for BAND_SUMS numbers, which the processor works out side by side."""
+    for row in range(BAND_SUMS):
+        total = _ZERO
+        for at in range(BAND_INPUTS):
+            total += weights.band[at, row] * inputs[at]
+        sums[row] = total
     widest = _ZERO
     for row in range(0, BAND_SUMS, 2):
-        first = second = _ZERO
-        for at in range(BAND_INPUTS):
-            first += weights.band[row, at] * inputs[at]
-            second += weights.band[row + 1, at] * inputs[at]
-        widest = max(widest, min(first, second))
+        widest = max(widest, min(sums[row], sums[row + 1]))
     return float(widest)

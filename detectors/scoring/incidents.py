@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors.compiled import Record, inlined
 from detectors.features.floats import top_three
-from detectors.settings import HOUR, MINUTE
+from detectors.settings import HOUR
 
 INCIDENT = np.dtype(
     [
@@ -20,15 +20,8 @@ INCIDENT = np.dtype(
 )
 RETURNED = 0.3  # a value is back at a level if it has this share of the way left
 _REMEMBER = 36 * HOUR  # a return to the former level is no anomaly for this long
-_AFTERMATH = 10 * MINUTE
 _ONSET = 5  # steps; a rate takes a few to show a change in full
 _SHIFT_RATE, _ABSURD = 0.3, 10
-
-
-@inlined
-def is_active(incident: Record, time: int, step: int) -> bool:
-    """Whether a flag is so recent that nothing should be learned about what is normal."""
-    return bool(incident.since != 0 and time - incident.flagged_at <= max(_AFTERMATH, 2 * step))
 
 
 @inlined

@@ -43,7 +43,7 @@ from detectors.features.yardsticks import (
 from detectors.models.seasonal.clock_change import weigh_clocks
 from detectors.models.seasonal.model import learn, move_level
 from detectors.pace import Pace
-from detectors.scoring.incidents import adapt, is_active, note_step
+from detectors.scoring.incidents import adapt, note_step
 from detectors.scoring.warmup import note_nearer
 from detectors.settings import HOUR, LEARNING
 
@@ -133,7 +133,7 @@ def _teach_schedule(series: Record, outlook: Record, seen: Record) -> bool:
 def _teach_features(series: Record, pace: Pace, outlook: Record, seen: Record, sizes: Record, scheduled: bool) -> None:
     yardsticks, known, samples = series.yardsticks, series.yardsticks.sizes, series.warmup.samples
     rate, learning = max(pace.slow, 1 / samples), outlook.samples < LEARNING
-    active = seen.flagged if learning else is_active(series.incident, outlook.time, pace.step)
+    active = seen.flagged if learning else outlook.in_incident > 0
     note_value(series.extremes, seen.value)
     note_change(series.noise, seen.value, abs(seen.change), rate)
     for residual in (DRIFT, PLATEAU):  # a series that wanders one way may wander the other

@@ -11,7 +11,7 @@ import numpy as np
 
 from detectors.compiled import Record, inlined
 from detectors.features.outlook import CHANCE_CLIMB, ROOM
-from detectors.features.schedule import HABIT_NEAR, WEEKLY
+from detectors.features.schedule import HABIT_NEAR, LAST_WEEK, WEEKLY
 from detectors.features.yardsticks import one_way_step
 
 _BY_CHANCE = 0.06  # where a larger share of hours has an excursion, two meet in the same hour of the week by chance
@@ -24,6 +24,7 @@ def routine_reach(series: Record, outlook: Record, side: int) -> float:
     weekly = np.float64(precedents[side, WEEKLY])
     habit = max(precedents[0, HABIT_NEAR], precedents[1, HABIT_NEAR])
     pause = sign * outlook.season < -weekly / 2
-    weekly *= habit < weekly / 2 and (pause or series.schedule.eventful < _BY_CHANCE)
+    late = pause and precedents[1 - side, LAST_WEEK] > weekly / 2  # the work was not left out, but done afterwards
+    weekly *= habit < weekly / 2 and not late and (pause or series.schedule.eventful < _BY_CHANCE)
     reset = one_way_step(series.yardsticks, side) * (-sign * averages.climb > CHANCE_CLIMB * averages.churn)
     return float(ROOM * max(outlook.monthly[side], weekly, reset))

@@ -30,9 +30,11 @@ class Verdicts(NamedTuple):
 def apply_settings(settings: Settings, values: Floats, verdicts: Verdicts, trusted: Floats) -> Scores:
     """This uses up the verdicts."""
     predicted, above, below, score, kind, reason = verdicts
-    score *= settings.sensitivity
-    lower, upper = predicted - below / settings.sensitivity, predicted + above / settings.sensitivity
-    expected = predicted.clip(settings.lowest, settings.highest)
+    if settings.sensitivity != 1:
+        score, above, below = score * settings.sensitivity, above / settings.sensitivity, below / settings.sensitivity
+    lower, upper = np.subtract(predicted, below, out=below), np.add(predicted, above, out=above)
+    limited = np.isfinite([settings.lowest, settings.highest]).any()
+    expected = predicted.clip(settings.lowest, settings.highest) if limited else predicted
 
     if settings.min_absolute or settings.min_relative:
         least = np.maximum(settings.min_relative * abs(expected), settings.min_absolute or np.finfo(float).tiny)
@@ -44,7 +46,7 @@ def apply_settings(settings: Settings, values: Floats, verdicts: Verdicts, trust
     elif settings.direction == "below":
         score *= (values < expected) & (kind != Kind.SPIKE) & (kind != Kind.SHIFT_UP) | (values < lower)
         upper = np.maximum(upper, np.inf)
-    if np.isfinite([settings.lowest, settings.highest]).any():
+    if limited:
         lower, upper = (bound.clip(settings.lowest, settings.highest) for bound in (lower, upper))
         score *= (values != expected) | (expected == predicted)  # at a limit, and predicted beyond it
     kind *= score > 1

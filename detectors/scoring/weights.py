@@ -12,7 +12,7 @@ from detectors.scoring.scorer import FIRST, HEADS, INPUTS, SECOND
 
 WEIGHTS = np.dtype(
     [
-        ("band", "f4", (BAND_SUMS, BAND_INPUTS)),
+        ("band", "f4", (BAND_INPUTS, BAND_SUMS)),
         ("first", "f4", (HEADS, FIRST, INPUTS)),
         ("first_bias", "f4", (HEADS, FIRST)),
         ("second", "f4", (HEADS, SECOND, FIRST)),

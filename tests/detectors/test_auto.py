@@ -68,6 +68,24 @@ def test_the_recovery_from_a_moderate_shift_is_no_second_anomaly():
     assert not flagged[:, world.during(FAULT + 2 * HOUR + 120, 3 * HOUR)].any()
 
 
+def test_a_burst_whose_first_step_was_followed_ends_with_its_cause():
+    """On a first day the usual value lags far behind, so the way back must not lead there alone."""
+    world = World(step=60, days=1)
+    burst = np.convolve(world.during(22 * HOUR, 10 * 60), np.ones(5) / 5)[: len(world.t)]
+    load = 60 - 50 * np.clip((world.t - 17 * HOUR) / (4 * HOUR), 0, 1)
+    values = load * (1 + world.noise(0.06, 0.9)) + np.linspace(45, 90, COPIES)[:, None] * burst
+    flagged = score(values, step=60).score > 1
+    assert flagged[:, burst > 0].any(axis=1).all()
+    assert not flagged[:, world.t > 22 * HOUR + 20 * 60].any()
+
+
+def test_late_starts_on_one_weekday_do_not_excuse_a_job_that_did_not_run():
+    world = World(days=25)
+    late = world.during(3 * DAY, DAY, WEEK)
+    job = world.job(6 * HOUR + 300 * late, 20 * 60, DAY) * (world.t < 24 * DAY)
+    assert (score(10 + world.noise() + job).score[:, world.during(24 * DAY + 6 * HOUR, 1500)] > 1).any(axis=1).all()
+
+
 def test_the_band_is_tight_and_does_not_lag():
     world = World()
     values, week = world.cycle(), world.t >= 2 * WEEK

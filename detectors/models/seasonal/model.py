@@ -25,7 +25,7 @@ from detectors.models.seasonal.profiles import (
     settle_first_day,
 )
 from detectors.pace import Pace
-from detectors.settings import DAY, MINUTE
+from detectors.settings import DAY, HOUR, MINUTE
 
 SEASONAL = np.dtype(
     [
@@ -53,6 +53,7 @@ _WIDE = 3.0  # mean departures; the profiles take no more from one value, and tw
 _CLIPPED = 0.5  # of a large error; the profiles take no more of an error
 _BRIEF = 20 * MINUTE  # a longer excursion is no hourly job
 _RELEARN = 0.6  # the daily profile's gain after a shift, which may have changed its amplitude
+_RELEARN_FOR, _RELEARN_FADE = 2 * DAY, 3 * HOUR  # a gain that set in at once would leave a step in the profile
 
 
 @inlined
@@ -65,7 +66,7 @@ def begin(state: Record, time: int, value: float) -> None:
 
 @inlined
 def usual_at(
-    state: Record, plans: NDArray[Any], pace: Pace, time: int, clock: int, shifted: bool
+    state: Record, plans: NDArray[Any], pace: Pace, time: int, clock: int, shifted_at: int
 ) -> tuple[float, float, float]:
     """Move on to a step. Gives its usual value, and how far above and below that it is unsure."""
     seasons = state.seasons
@@ -80,7 +81,7 @@ def usual_at(
         if index != seasons.cycles[cycle].bin:
             # A young profile is a plain mean.
             gain = 1 / ((1.5 if cycle == WEEKLY else 1.0) + state.samples * pace.step // plan.period)
-            gain = max(gain, _RELEARN * (shifted and cycle == DAILY))
+            gain = max(gain, _relearning(time - shifted_at) * (cycle == DAILY))
             needed = 2 if cycle == WEEKLY or state.samples * pace.step < 3 * plan.period else 3
             close_bin(seasons, cycle, plan, gain, needed, cycle != DAILY or state.settled > 0)
             seasons.cycles[cycle].bin = index
@@ -88,6 +89,11 @@ def usual_at(
         season, up, down = season + offset, up + higher, down + lower
     sway = _SWAY * abs(season - state.season)
     return level_at(state, time) + season, up + sway, down + sway
+
+
+@inlined
+def _relearning(since_shift: int) -> float:
+    return _RELEARN * min(since_shift, _RELEARN_FADE, _RELEARN_FOR + _RELEARN_FADE - since_shift) / _RELEARN_FADE
 
 
 @inlined
