@@ -27,7 +27,7 @@ COSTS = {
     "injected": Costs(0.5, 0),
     "kpi": Costs(28, 5),
     "cloud": Costs(12, 11),
-    "nab": Costs(20, 0.3),
+    "nab": Costs(14, 0.3),
     "vms": Costs(12, 7),
 }
 # Faults of the rarer families count for more.
@@ -36,9 +36,9 @@ _RARITY: dict[Head | None, float] = {
     Head.STEEP: 5,
     Head.SLOW: 2,
     Head.LEAK: 2,
-    Head.FLAPPING: 4,
+    Head.FLAPPING: 7,
     Head.UNTIMELY: 7,
-    Head.ABSENT: 5,
+    Head.ABSENT: 6,
     Head.QUIET_HOUR: 12,
 }
 _HEAD_WORTH = np.array([_RARITY.get(head, 1) for head in (*Head, None)])
@@ -59,7 +59,7 @@ _COMPARISON_DECAY = 10  # times more: many small weights carry over better than 
 _SHARPNESS = 5.0  # log odds for each doubling of the score
 _OWN_HEAD = 0.8  # the share of an incident's loss that falls on its family's head, and not on the highest
 _EACH_HEAD = 0.2  # the share of a false alert's loss that falls on every head, and on the band, alone
-_NARROW = 0.14  # the cost of doubling the band
+_NARROW = 0.12  # the cost of doubling the band
 
 
 def _loss(octaves: Tensor, levelling: Tensor) -> Tensor:
