@@ -1,8 +1,7 @@
-"""Generated fleets and their faults, and a way to run them through the live pipelines."""
+"""Generated fleets and their faults."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -10,14 +9,6 @@ from scipy.signal import lfilter
 
 from detectors.contract import Floats
 from detectors.settings import DAY
-from exporter.config.groups import GroupConfig
-from exporter.config.signals import SignalConfig
-from exporter.engine.groups.pipeline import GroupOutcome, GroupPipeline
-from exporter.engine.pipeline import SignalPipeline
-from exporter.series import Frame, key_of
-from training.figures import count_alerts
-
-MONDAY = 1704067200
 
 
 def _noise(rng: Generator, shape: tuple[int, ...], memory: float) -> Floats:
@@ -65,50 +56,3 @@ def with_fault(rng: Generator, fleet: str, fault: Fault, values: Floats, start: 
     distance = 0.25 * faulty[member].mean() if fleet == "balanced" else 8 * values[member].std()
     faulty[member] = fault.values(faulty[member], faulty[other], rng.choice([-1, 1]) * distance)
     return int(member), faulty
-
-
-class Watch:
-    """One signal and a group over it. Members are named by their rows."""
-
-    def __init__(self, step: int = 60, query: str = "load", **options: Any) -> None:
-        signal = {"name": "load", "query": query, "step": f"{step}s", "max_series": 1_000_000}
-        self.signal = SignalConfig.model_validate(signal)
-        self.config = GroupConfig.model_validate({"name": "fleet", "signals": ["load"], **options})
-        self.series, self.group = SignalPipeline(self.signal), GroupPipeline(self.config, {"load": self.signal})
-
-    def frame(self, values: Floats, keys: list[bytes] | None = None) -> Frame:
-        step = self.signal.step
-        times = (self.series.position or MONDAY) + step * np.arange(1, values.shape[1] + 1)
-        keys = keys or [key_of({"member": str(row)}) for row in range(len(values))]
-        return Frame(keys, times, values, np.isfinite(values))
-
-    def advance(self, values: Floats, keys: list[bytes] | None = None) -> list[GroupOutcome]:
-        return [self.group.advance({"load": outcome}) for outcome in self.series.advance(self.frame(values, keys))]
-
-    def run(self, values: Floats, keys: list[bytes] | None = None) -> "Result":
-        """The first group's results for the next steps."""
-        outcomes = self.advance(values, keys)
-        return Result(
-            np.concatenate([outcome.entropy[0] for outcome in outcomes]),
-            np.concatenate([outcome.score[0] for outcome in outcomes]),
-            [
-                [int(member.labels["member"]) for member in outcome.responsible(0, column)] if score > 1 else []
-                for outcome in outcomes
-                for column, score in enumerate(outcome.score[0])
-            ],
-        )
-
-
-@dataclass(frozen=True)
-class Result:
-    entropy: Floats
-    score: Floats
-    members: list[list[int]]
-
-    @property
-    def first_named(self) -> int | None:
-        """At the first flagged step."""
-        return next((members[0] for members in self.members if members), None)
-
-    def alerts(self, step: int) -> int:
-        return count_alerts(np.flatnonzero(self.score > 1) * step)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from benchmarks.fleets import Watch, balanced
+from benchmarks.fleets import balanced
 from benchmarks.harness import Row, cpu_seconds, show
 from detectors.contract import Floats
 from exporter.series import key_of
+from training.groups.watch import Watch
 
 _WINDOW, _LEARNING, _LIVE_STEPS, _TWO_WEEKS = 50, 150, 10, 14 * 1440
 _BASELINE = "pandas and connected components"

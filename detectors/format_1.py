@@ -19,7 +19,7 @@ from detectors.scoring.units import UNITS
 from detectors.scoring.warmup import FIRST_VALUES
 from detectors.settings import DAY, HOUR
 from detectors.state import RECORDS
-from detectors.table import with_room
+from detectors.table import copy_fields, with_room
 
 _SUDDEN, _BRIEF, _LASTING, _NOISY, _HIGH, _LOW, _FLAT = range(7)  # the judge's views
 _LARGEST = 1e30  # it could not tell values beyond this, or its inverse, apart
@@ -35,9 +35,9 @@ def from_judge(saved: State, owner: str, step: int) -> Arrays:
     """Every detector has the seasonal model now, so a trained one starts from what `auto` knew."""
     baseline, judge = saved["auto/baseline"], saved["auto/judge"]
     new = {name: with_room(len(judge), record) for name, record in {**RECORDS, "units": UNITS}.items()}
-    _copy(new["seasonal"], baseline)
-    _copy(new["averages"], judge["views"])
-    _copy(new["incident"], judge["incident"])
+    copy_fields(new["seasonal"], baseline)
+    copy_fields(new["averages"], judge["views"])
+    copy_fields(new["incident"], judge["incident"])
     new["incident"]["away_at"], new["incident"]["held"] = judge["incident"]["flagged_at"], judge["held"]
     new["warmup"]["samples"] = np.maximum(baseline["samples"], FIRST_VALUES)
     new["warmup"]["seen_at"] = np.maximum(judge["seen_at"], baseline["born_at"])
@@ -56,16 +56,7 @@ def from_judge(saved: State, owner: str, step: int) -> Arrays:
     return new
 
 
-def _copy(new: NDArray[Any], old: NDArray[Any]) -> None:
-    """The fields that both have."""
-    for name in set(new.dtype.names or ()) & set(old.dtype.names or ()):
-        if new[name].dtype.names:
-            _copy(new[name], old[name])
-        else:
-            new[name] = old[name]
-
-
-def _packed(sizes: NDArray[Any]) -> NDArray[np.int16]:
+def packed(sizes: NDArray[Any]) -> NDArray[np.int16]:
     return (sizes.astype(np.float32).view(np.int32) >> 16).astype(np.int16)
 
 
@@ -108,7 +99,7 @@ def _block_maxima(limits: NDArray[Any]) -> Floats:
 def _yardsticks(yardsticks: NDArray[Any], limits: NDArray[Any]) -> None:
     sizes, typical = yardsticks["sizes"], _by_lane(limits["typical"])
     blocks, maxima = limits["stretches"].clip(1, BLOCKS), _by_lane(_block_maxima(limits))
-    yardsticks["blocks"], yardsticks["doublings"], yardsticks["maxima"] = blocks, limits["doublings"], _packed(maxima)
+    yardsticks["blocks"], yardsticks["doublings"], yardsticks["maxima"] = blocks, limits["doublings"], packed(maxima)
     ranked, rows = -np.sort(-maxima, axis=1), np.arange(len(limits))
     sizes[:, MEDIAN] = ranked[rows, blocks // 2]
     sizes[:, THIRD] = np.maximum(ranked[rows, np.minimum(blocks - 1, 2)], sizes[:, MEDIAN])
@@ -120,7 +111,7 @@ def _yardsticks(yardsticks: NDArray[Any], limits: NDArray[Any]) -> None:
     learned = records <= sizes[:, None, MEDIAN, LEVEL::RESIDUALS].max(axis=-1, keepdims=True)
     learned &= np.isin(np.arange(LANES) % RESIDUALS, (ERROR, EXCURSION, BURST))
     records = np.where(learned, np.minimum(records, _RECORD * sizes[:, None, THIRD]), records)
-    yardsticks["records"], sizes[:, RECORD] = _packed(records), records[:, 1]
+    yardsticks["records"], sizes[:, RECORD] = packed(records), records[:, 1]
 
 
 def _schedule(schedule: NDArray[Any], judge: NDArray[Any]) -> None:
@@ -129,7 +120,7 @@ def _schedule(schedule: NDArray[Any], judge: NDArray[Any]) -> None:
     hours_ago = (judge["schedule"]["hour"][:, None] - 1 - np.arange(HOURS)) % HOURS
     lasted = np.where(since > 0, (judge["seen_at"] - since) // HOUR + 1, 0)
     under_way = (hours_ago > 0) & (hours_ago <= lasted[:, None])
-    schedule["seen"] = _packed(seen * ~under_way[:, None])
+    schedule["seen"] = packed(seen * ~under_way[:, None])
     schedule["eventful"] = (seen > 0).any(axis=1).mean(axis=1)
 
 

@@ -10,11 +10,14 @@ import numpy as np
 from detectors.contract import Arrays, State
 from detectors.episodes import EPISODE_REASON
 from detectors.format_1 import from_judge
-from detectors.table import with_room
+from detectors.groups.format_1 import from_crowd, from_verdict
+from detectors.presence import PRESENCE, ROLLOUT, Standing
+from detectors.settings import HOUR
+from detectors.table import widened, with_room
 from detectors.trained.detector import TICKET
 
 # Any other component is at version 1. Format 1 named no versions, and all of its components were.
-VERSIONS = {"episode": 2}
+VERSIONS = {"episode": 2, "presence": 2}
 _VERSIONS = np.dtype([("component", "U32"), ("version", "i4")])
 
 # Takes the saved arrays, the prefix of the component's owner, and the step. Gives the owner's new arrays.
@@ -31,6 +34,15 @@ def _ticket_alone(saved: State, owner: str, step: int) -> Arrays:
     return {"ticket": with_room(len(saved[f"{owner}progress"]), TICKET)}
 
 
+def _with_standing(saved: State, owner: str, step: int) -> Arrays:
+    """Silent series are judged again at the next step. Those that joined before them have had their turn."""
+    old = saved[f"{owner}presence"]
+    new = widened(old, PRESENCE)
+    new["joined"], new["standing"] = old["first_seen"], np.where(old["samples"], Standing.PRESENT, Standing.UNKNOWN)
+    new["used"] = old["first_seen"] < saved["position"] - HOUR - ROLLOUT
+    return {"presence": new}
+
+
 def _nothing(saved: State, owner: str, step: int) -> Arrays:
     """It was read with the `judge`."""
     return {}
@@ -39,8 +51,11 @@ def _nothing(saved: State, owner: str, step: int) -> Arrays:
 MIGRATIONS: dict[tuple[str, int], Migration] = {
     ("progress", 1): _ticket_alone,
     ("episode", 1): _with_reason,
+    ("presence", 1): _with_standing,
     ("judge", 1): from_judge,
     ("baseline", 1): _nothing,
+    ("verdict", 1): from_verdict,
+    ("crowd", 1): from_crowd,
 }
 
 
@@ -49,12 +64,12 @@ def stamped(arrays: State) -> Arrays:
 
 
 def migrated(saved: State, step: int) -> Arrays:
-    """`saved` is a signal's arrays, each named OWNER/COMPONENT. Migrations run in their order, oldest first."""
+    """Of a signal or a group, whose arrays are named OWNER/COMPONENT. Migrations run in their order, oldest first."""
     arrays, versions = dict(saved), dict(saved["versions"].tolist()) if "versions" in saved else {}
     for (component, version), migrate in MIGRATIONS.items():
         if versions.get(component, 1) <= version:
             before = dict(arrays)
-            for owner in (name.removesuffix(component) for name in before if name.endswith(f"/{component}")):
+            for owner in (name.removesuffix(component) for name in before if f"/{name}".endswith(f"/{component}")):
                 del arrays[owner + component]
                 arrays |= {owner + name: array for name, array in migrate(before, owner, step).items()}
     return arrays

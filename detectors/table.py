@@ -19,6 +19,22 @@ def with_room(rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.zeros(rows * _RESERVE, dtype)[:rows]
 
 
+def copy_fields(new: NDArray[Any], old: NDArray[Any]) -> None:
+    """The fields that both have."""
+    for name in set(new.dtype.names or ()) & set(old.dtype.names or ()):
+        if new[name].dtype.names:
+            copy_fields(new[name], old[name])
+        else:
+            new[name] = old[name]
+
+
+def widened(rows: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A copy in a record that has more fields, which are zero."""
+    copy = with_room(len(rows), dtype)
+    copy_fields(copy, rows)
+    return copy
+
+
 def _room_of(rows: NDArray[Any]) -> NDArray[Any]:
     whole = rows.base
     if isinstance(whole, np.ndarray) and (whole.dtype, whole.ctypes.data) == (rows.dtype, rows.ctypes.data):

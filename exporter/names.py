@@ -15,6 +15,7 @@ GAUGES = {
     "anomaly_group_active": "1 while an episode of the group is open.",
     "anomaly_group_episode_start_timestamp_seconds": "When the group's open episode began; kind says why.",
     "anomaly_group_members": "Members of the group in each state.",
+    "anomaly_group_responsible_members": "How many members are responsible for the group's anomaly.",
     "anomaly_group_contribution": "The share of the group's anomaly that this member is responsible for.",
 }
 

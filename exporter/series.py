@@ -1,7 +1,7 @@
 """Series and their samples, as sources hand them to the engine."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import msgspec
@@ -33,6 +33,7 @@ class Frame:
     times: Ints  # Unix seconds, one step apart
     values: Floats  # NaN where the sample is absent or not finite
     present: Flags  # a NaN or infinite sample is present: it is skipped, but it is not silence
+    fates: Mapping[bytes, NDArray[np.int8]] = field(default_factory=dict)  # of silent series: a Fate for each step
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,9 +107,11 @@ groups:
             {{- end }}Group {{ $labels.group }}{{ if $name }} of{{ $name }}{{ end }} is anomalous
             {{- $kind := "" }}
             {{- with printf "anomaly_group_episode_start_timestamp_seconds{%s}" $match | query }}{{ $kind = . | first | label "kind" }}{{ end }}
-            {{- if eq $kind "missing" }}: a member went missing
-            {{- else if eq $kind "flat" }}: a member stopped changing
-            {{- else if eq $kind "diverged" }}: a member left the others
+            {{- $count := printf "last_over_time(anomaly_group_responsible_members{%s}[30m])" $match }}{{ $who := "a member" }}
+            {{- with printf "max(%s) > 1" $count | query }}{{ $who = . | first | value | printf "%.0f members" }}{{ end }}
+            {{- if eq $kind "missing" }}: {{ $who }} went missing
+            {{- else if eq $kind "flat" }}: {{ $who }} stopped changing
+            {{- else if eq $kind "diverged" }}: {{ $who }} left the others
             {{- else if eq $kind "correlation" }}: its members move together differently
             {{- else if eq $kind "widespread" }}: many members are anomalous at once{{ end }}.
             {{- $shares := printf "anomaly_group_contribution{%[1]s} or (last_over_time(anomaly_group_contribution{%[1]s}[30m]) unless on () anomaly_group_contribution{%[1]s})" $match }}
@@ -119,6 +121,7 @@ groups:
                 {{- if and (ne $label "signal") (not (index $labels $label)) }} {{ $label }}={{ $text }}{{ end }}
               {{- end }} ({{ humanizePercentage $member.Value }})
             {{- end }}
+            {{- with printf "max(%s) - 3 > 0" $count | query }} and {{ . | first | value | printf "%.0f" }} more{{ end }}
           dashboard_url: &group_dashboard >-
             http://localhost:3000/d/anomaly-groups?var-group={{ urlquery $labels.group }}&var-match=
             {{- range $label, $text := $labels }}

@@ -1,6 +1,8 @@
-"""Fits the scorer's weights, and measures them on data that they have not seen."""
+"""Fits the weights of the scorers, and measures them on data that they have not seen."""
 
 import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,41 +11,73 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
-from detectors.scoring.weights import WEIGHTS_FILE
+from detectors.scoring.weights import GROUP_WEIGHTS_FILE, WEIGHTS_FILE, shipped_weights
+from training import rounds, validation
+from training.case import Case
+from training.groups import figures as group_figures
+from training.groups import rounds as group_rounds
 from training.labelled import SETS, labelled_cases, machine_cases, read_labels
-from training.rounds import UPDATES, gather
-from training.validation import COLUMNS, by_file, by_set, figures, fit_without
+from training.validation import by_file, by_set, fit_without
+
+Weights = NDArray[Any]
+
+
+def fit_series(folder: Path, seed: int, validate: bool) -> Table:
+    labels = {name: file for source in SETS for name, file in read_labels(folder / source).items()}
+    real = [*(case for source in SETS for case in labelled_cases(folder / source)), *machine_cases(folder / "vms")]
+    fit = partial(fit_without, rounds.gather(real, seed), updates=rounds.UPDATES, seed=seed)
+    return _fit(real, fit, partial(validation.figures, real, labels), validation.COLUMNS, WEIGHTS_FILE, validate)
+
+
+def fit_groups(folder: Path, seed: int, validate: bool) -> Table:
+    labels = {name: file for source in group_rounds.SETS for name, file in read_labels(folder / source).items()}
+    real = [case for source in group_rounds.SETS for case in labelled_cases(folder / source)]
+    bags = group_rounds.gather(real, seed)
+    fit = partial(fit_without, bags, updates=group_rounds.UPDATES, seed=seed, recipe=group_rounds.GROUPS)
+    figures = partial(group_figures.figures, folder, real, labels)
+    return _fit(real, fit, figures, group_figures.COLUMNS, GROUP_WEIGHTS_FILE, validate)
+
+
+def _fit(
+    real: list[Case],
+    fit: Callable[[list[set[str]]], list[Weights]],
+    figures: Callable[[Callable[[str], Weights]], list[float]],
+    columns: Sequence[str],
+    file: Path,
+    validate: bool,
+) -> Table:
+    splits = {"nothing": [set[str]()]}
+    if validate:
+        splits |= {"the file": by_file(real), "the whole set": by_set(real)}
+    fitted = fit([names for parts in splits.values() for names in parts])
+    np.save(file, fitted[0])
+    shipped_weights.cache_clear()  # groups learn from their members' new scores
+    table = Table("held out", *columns)
+    for title, parts in splits.items():
+        weights: dict[str, Weights] = {}
+        for names in parts:
+            weights |= dict.fromkeys(names or [case.name for case in real], fitted.pop(0))
+        table.add_row(title, *(f"{figure:.3g}" for figure in figures(weights.__getitem__)))
+    return table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds nab/, kpi/, cloud/ and vms/, as docs/training.md describes")
-    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE, help="default: the weights in the package")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("folder", type=Path, help="holds the sets that docs/training.md describes")
+    parser.add_argument("--only", choices=("series", "groups"), help="fit one of the two scorers")
+    parser.add_argument("--seed", type=int, default=1, help="default: that of the shipped weights")
     parser.add_argument("--validate", action="store_true", help="also fit without each fold of files, and each set")
     arguments = parser.parse_args()
-    folder, seed = arguments.folder, arguments.seed
-    for needed in (*(folder / name / "labels.csv" for name in SETS), folder / "vms" / "cpu.csv.gz"):
+    parts = {
+        "series": (fit_series, [*(f"{name}/labels.csv" for name in SETS), "vms/cpu.csv.gz"]),
+        "groups": (fit_groups, [f"{name}/labels.csv" for name in group_rounds.SETS]),
+    }
+    chosen = [part for name, part in parts.items() if arguments.only in (None, name)]
+    for needed in (arguments.folder / file for _, files in chosen for file in files):
         if not needed.is_file():
             parser.error(f"{needed} is missing")
-
-    labels = {name: file for source in SETS for name, file in read_labels(folder / source).items()}
-    real = [*(case for source in SETS for case in labelled_cases(folder / source)), *machine_cases(folder / "vms")]
-    splits = {"nothing": [set[str]()]}
-    if arguments.validate:
-        splits |= {"the file": by_file(real), "the whole set": by_set(real)}
-    held_out = [names for parts in splits.values() for names in parts]
-    fitted = iter(fit_without(gather(real, seed), held_out, UPDATES, seed))
-
-    table = Table("held out", *COLUMNS)
-    for title, parts in splits.items():
-        weights: dict[str, NDArray[Any]] = {}
-        for names in parts:
-            weights |= dict.fromkeys(names or [case.name for case in real], last := next(fitted))
-        if title == "nothing":
-            np.save(arguments.output, last)
-        table.add_row(title, *(f"{figure:.3g}" for figure in figures(real, labels, weights.__getitem__)))
-    Console(width=140).print(table)
+    for fit, _ in chosen:
+        Console(width=140).print(fit(arguments.folder, arguments.seed, arguments.validate))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.contract import Block, Flags, Floats, Ints
-from detectors.scoring.scorer import Head
 from detectors.settings import DAY, WEEK
 
 _FIRST_MONDAY = 4 * DAY
@@ -15,7 +14,7 @@ MADE = ("generated", "situations", "injected")  # the sources whose labels are r
 
 class Incident(NamedTuple):
     steps: slice  # one of them should be flagged
-    head: Head | None  # None leaves it to any of them
+    head: int | None  # None leaves it to any of them
     worth: float = 1.0
 
 
@@ -25,7 +24,7 @@ class Case:
     name: str  # cases of one name come from the same file or machine, and are held out together
     step: int
     times: Ints
-    values: Floats
+    values: Floats  # by member and step, for a group
     quiet: Flags  # where a flag is a false alert
     incidents: list[Incident] = field(default_factory=list)
     stress: Floats | float = 1.0  # how much a false alert counts at each step

@@ -22,7 +22,7 @@ from detectors.scoring.scorer import HEADS, INPUT_NAMES, Head
 from detectors.settings import HOUR, Settings
 from training.case import MADE, Case, Incident
 
-_INCIDENT_STEPS, _QUIET_STEPS = 8, 2  # kept of a bag
+INCIDENT_STEPS, _QUIET_STEPS = 8, 2  # kept of a bag
 _HARD_HOURS, _OTHER_HOURS, _REAL_TIMES = 20, 10, 8  # kept of a generated case, and so many times more of a real one
 _NEARLY = 0.9  # an hour with a higher score is always kept
 # The weights in use may be blind to the step that matters, so the steps at which these are highest are kept too.
@@ -69,11 +69,11 @@ def _bags(weights: NDArray[Any], seed: int, numbered: tuple[int, Case]) -> Bags:
     score = np.where(np.isnan(scores.score[0]) | by_rule, -1, scores.score[0])
 
     incidents = [incident for incident in case.incidents if _can_be_found(incident, score, trace)]
-    steps = np.array([_telling_steps(incident.steps, score, trace) for incident in incidents], int)
+    steps = np.array([telling_steps(incident.steps, score, trace, _TELLING) for incident in incidents], int)
     heads = np.array([HEADS if one.head is None else one.head for one in incidents], int)
     worth = np.array([one.worth for one in incidents])
-    quiet, hours = _quiet_hours(case, score, rng)
-    found = trace[steps.reshape(-1, _INCIDENT_STEPS)]
+    quiet, hours = quiet_hours(case, score, rng)
+    found = trace[steps.reshape(-1, INCIDENT_STEPS)]
     # That the weights in use had flagged an incident already must not be what tells it.
     found["inputs"][[one.steps.stop - one.steps.start > 1 for one in incidents], :, _LONG_INCIDENT] = 0
     return Bags(case.source, case.name, found, heads, worth, trace[quiet], hours)
@@ -85,13 +85,13 @@ def _can_be_found(incident: Incident, score: Floats, trace: NDArray[Any]) -> boo
     return bool((score[incident.steps] >= 0).any() and (missed or incident.head != Head.ABSENT))
 
 
-def _telling_steps(steps: slice, score: Floats, trace: NDArray[Any]) -> Ints:
+def telling_steps(steps: slice, score: Floats, trace: NDArray[Any], telling: list[int]) -> Ints:
     scored = steps.start + np.flatnonzero(score[steps] >= 0)
-    ranked = np.r_[trace["inputs"][scored][:, _TELLING].argmax(axis=0), np.argsort(-score[scored])]
-    return np.resize(scored[ranked[:_INCIDENT_STEPS]], _INCIDENT_STEPS)
+    ranked = np.r_[trace["inputs"][scored][:, telling].argmax(axis=0), np.argsort(-score[scored])]
+    return np.resize(scored[ranked[:INCIDENT_STEPS]], INCIDENT_STEPS)
 
 
-def _quiet_hours(case: Case, score: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def quiet_hours(case: Case, score: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """The highest steps of the hardest hours and of a few others, and how many hours each stands for."""
     length = max(HOUR // case.step, _QUIET_STEPS)
     whole = len(score) // length * length

@@ -18,6 +18,7 @@ _MATCHED, _FAMILIAR_DAYS, _NEW_BY = 0.9, 3, 10  # a share of the height; days; p
 class Labels:
     rows: Ints  # the labelled file's timestamps
     windows: Ints  # each a start and an end, in order
+    judged_from: int = 0  # where the set says so
 
 
 @dataclass(frozen=True)
@@ -39,17 +40,24 @@ def count_alerts(flagged_times: Ints) -> int:
     return alerts
 
 
+def in_time(start: int, end: int, step: int) -> tuple[int, int]:
+    """The first and the last moment at which a flag catches an incident."""
+    return start - 2 * step, min(start + max(HOUR, 3 * step), end + max(10 * MINUTE, step))
+
+
 def alert_figures(files: list[Scored], threshold: float = 1) -> tuple[float, float]:
     """F1, and false alerts a series-week."""
     incidents = caught = false = weeks = 0.0
     for file in files:
         rows = np.unique(file.labels.rows)
-        step, judged_from = np.median(np.diff(rows)), rows[0] + min((rows[-1] - rows[0]) / 5, WEEK)
+        step, judged_from = (
+            np.median(np.diff(rows)),
+            file.labels.judged_from or rows[0] + min((rows[-1] - rows[0]) / 5, WEEK),
+        )
         flagged = rows[np.searchsorted(rows, file.flagged(threshold))]
         flagged = unexplained = flagged[flagged >= judged_from]
         for start, end in incidents_in(file.labels.windows):
-            earliest = start - 2 * step
-            latest = min(start + max(HOUR, 3 * step), end + max(10 * MINUTE, step))
+            earliest, latest = in_time(start, end, step)
             unexplained = unexplained[(unexplained < earliest) | (unexplained > end + max(30 * MINUTE, 2 * step))]
             if start >= judged_from:
                 incidents += 1

@@ -1,5 +1,6 @@
-"""Fits the scorer and the band to bags of steps."""
+"""Fits a scorer to bags of steps."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from detectors.features.comparisons import COMPARISONS
-from detectors.scoring.scorer import INPUTS, Head
+from detectors.contract import Floats
+from detectors.scoring.scorer import Head
 from training.case import MADE
 from training.examples import Bags
-from training.network import Scorer
+from training.network import Scorer, series_scorer
 
 
 class Costs(NamedTuple):
@@ -20,8 +21,15 @@ class Costs(NamedTuple):
     false: float  # an hour with a false alert
 
 
+class Recipe(NamedTuple):
+    scorer: Callable[[], Scorer]
+    costs: Mapping[str, Costs]  # by source
+    worth: Floats  # of an incident, by head, and last for one that is left to any
+    decay: float
+
+
 # Real incidents are few, and count for more. NAB's own profile makes a false alert cheap.
-COSTS = {
+_COSTS = {
     "generated": Costs(1, 1.2),
     "situations": Costs(10, 10),
     "injected": Costs(0.5, 0),
@@ -41,7 +49,7 @@ _RARITY: dict[Head | None, float] = {
     Head.ABSENT: 6,
     Head.QUIET_HOUR: 12,
 }
-_HEAD_WORTH = np.array([_RARITY.get(head, 1) for head in (*Head, None)])
+SERIES = Recipe(series_scorer, _COSTS, np.array([_RARITY.get(head, 1) for head in (*Head, None)]), 2.5e-4)
 
 
 class _Trust(NamedTuple):
@@ -54,12 +62,12 @@ class _Trust(NamedTuple):
 
 _REAL, _MADE = _Trust(0.4, 0.45, 0.1), _Trust(0.15, 0.1, 0.4)
 _CONTEXT_JITTER = 0.3  # of that on the comparisons
-_BATCH, _RATE, _DECAY, _REFOCUS = 512, 0.01, 2.5e-4, 250
+_BATCH, _RATE, _REFOCUS = 512, 0.01, 250
 _COMPARISON_DECAY = 10  # times more: many small weights carry over better than a few large ones
 _SHARPNESS = 5.0  # log odds for each doubling of the score
 _OWN_HEAD = 0.8  # the share of an incident's loss that falls on its family's head, and not on the highest
 _EACH_HEAD = 0.2  # the share of a false alert's loss that falls on every head, and on the band, alone
-_NARROW = 0.12  # the cost of doubling the band
+_NARROW = 0.22  # the cost of doubling the band
 
 
 def _loss(octaves: Tensor, levelling: Tensor) -> Tensor:
@@ -70,13 +78,13 @@ def _loss(octaves: Tensor, levelling: Tensor) -> Tensor:
 class _Pool:
     """The incidents, or the quiet hours. Most are easy, so they are drawn by their loss and weighted back."""
 
-    def __init__(self, bags: list[Bags], quiet: bool) -> None:
+    def __init__(self, bags: list[Bags], recipe: Recipe, quiet: bool) -> None:
         parts = [bag.quiet if quiet else bag.incidents for bag in bags]
         steps, sizes = np.concatenate(parts), [len(part) for part in parts]
         weights = [
-            bag.hours * COSTS[bag.source].false
+            bag.hours * recipe.costs[bag.source].false
             if quiet
-            else bag.worth * COSTS[bag.source].missed * _HEAD_WORTH[bag.heads]
+            else bag.worth * recipe.costs[bag.source].missed * recipe.worth[bag.heads]
             for bag in bags
         ]
         trusts = [_MADE if bag.source in MADE else _REAL for bag in bags]
@@ -90,7 +98,10 @@ class _Pool:
     @torch.no_grad()
     def focus(self, scorer: Scorer) -> None:
         octaves = torch.cat(
-            [torch.maximum(scorer.heads(part).amax(-1), scorer.by_band(part)) for part in self.steps.split(8192)]
+            [
+                torch.maximum(scorer.networks.heads(part).amax(-1), scorer.by_band(part))
+                for part in self.steps.split(8192)
+            ]
         )
         hardness = _loss((octaves if self._quiet else -octaves) + 0.3, torch.tensor(1.0))
         odds = self.weight * (hardness + (0.003 if self._quiet else 0.3))
@@ -100,10 +111,11 @@ class _Pool:
     def loss(self, scorer: Scorer, count: int) -> Tensor:
         drawn = torch.searchsorted(self._cumulative, torch.rand(count, dtype=torch.float64) * self._cumulative[-1])
         steps, (levelling, jitter, band_share) = self.steps[drawn], self._trust[drawn].T
-        noise = torch.randn(count, 1, INPUTS) * jitter[:, None, None]
-        noise[..., COMPARISONS:] *= _CONTEXT_JITTER
-        steps[..., :INPUTS] += noise
-        heads, band = scorer.heads(steps), scorer.by_band(steps)
+        networks = scorer.networks
+        noise = torch.randn(count, 1, networks.inputs) * jitter[:, None, None]
+        noise[..., networks.comparisons :] *= _CONTEXT_JITTER
+        steps[..., : networks.inputs] += noise
+        heads, band = networks.heads(steps), scorer.by_band(steps)
         if self._quiet:
             alone = _loss(heads, levelling[:, None]).sum(-1) + _loss(band, levelling)
             losses = _loss(torch.maximum(heads.amax(-1), band), levelling) + _EACH_HEAD * alone
@@ -114,11 +126,12 @@ class _Pool:
         return (losses * self.weight[drawn] / self._odds[drawn]).mean()
 
 
-def fit(bags: list[Bags], updates: int, seed: int) -> NDArray[Any]:
+def fit(bags: list[Bags], updates: int, seed: int, recipe: Recipe = SERIES) -> NDArray[Any]:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # unused weights decay into subnormal numbers, which some processors are slow with
-    incidents, quiet, scorer = _Pool(bags, quiet=False), _Pool(bags, quiet=True), Scorer()
+    incidents, quiet, scorer = _Pool(bags, recipe, quiet=False), _Pool(bags, recipe, quiet=True), recipe.scorer()
+    networks = scorer.networks
     optimizer = torch.optim.Adam(scorer.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, total_steps=updates, pct_start=0.15)
     for update in range(updates):
@@ -126,10 +139,12 @@ def fit(bags: list[Bags], updates: int, seed: int) -> NDArray[Any]:
             incidents.focus(scorer)
             quiet.focus(scorer)
         loss = (incidents.loss(scorer, _BATCH // 2) + quiet.loss(scorer, _BATCH)) / incidents.weight.sum()
-        squares = sum(weights.square().sum() for weights in (scorer.first, scorer.second, scorer.last))
-        loss = loss + _DECAY * (squares + _COMPARISON_DECAY * scorer.first[..., :COMPARISONS].square().sum())
-        ordinary = quiet.steps[torch.randint(len(quiet.steps), (_BATCH // 4,)), -1]
-        loss = loss + _NARROW * torch.log2(scorer.width(ordinary)).mean()
+        squares = sum(weights.square().sum() for weights in (networks.first, networks.second, networks.last))
+        squares = squares + _COMPARISON_DECAY * networks.first[..., : networks.comparisons].square().sum()
+        loss = loss + recipe.decay * squares
+        if scorer.band:
+            ordinary = quiet.steps[torch.randint(len(quiet.steps), (_BATCH // 4,)), -1]
+            loss = loss + _NARROW * torch.log2(scorer.band.width(ordinary)).mean()
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(scorer.parameters(), 1.0)

@@ -1,5 +1,6 @@
 """Real series as cases: the labelled sets, and machines that nobody labelled."""
 
+import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from exporter.backtest.inputs.grid import on_grid, usual_step
 from exporter.backtest.inputs.samples import Samples
 from training.case import Case, Incident
 from training.faults import inject
-from training.figures import Labels, incidents_in, new_highs, repeats
+from training.figures import Labels, in_time, incidents_in, new_highs, repeats
 from training.timeline import Background
 
 _FAULTS = 6  # tried on each series
@@ -25,13 +26,18 @@ SETS = ("nab", "kpi", "cloud")
 def read_labels(folder: Path) -> dict[str, Labels]:
     windows = pd.read_csv(folder / "labels.csv", dtype={"file": str}).sort_values("start")
     paths = {path.name.removesuffix(".csv.gz"): path for path in sorted(folder.glob("*.csv.gz"))}
+    judged = json.loads(starts.read_text()) if (starts := folder / "judged_from.json").exists() else {}
     return {
-        name: Labels(pd.read_csv(path).timestamp.to_numpy(), windows[windows.file == name][["start", "end"]].to_numpy())
+        name: Labels(
+            pd.read_csv(path).timestamp.to_numpy(),
+            windows[windows.file == name][["start", "end"]].to_numpy(),
+            judged.get(name, 0),
+        )
         for name, path in paths.items()
     }
 
 
-def _gridded(path: Path) -> tuple[list[str], int, Ints, Floats]:
+def gridded(path: Path) -> tuple[list[str], int, Ints, Floats]:
     """As a backtest would read the file."""
     frame = pd.read_csv(path, index_col="timestamp")
     names = list(frame.columns)
@@ -43,23 +49,22 @@ def _gridded(path: Path) -> tuple[list[str], int, Ints, Floats]:
 def labelled_cases(folder: Path) -> Iterator[Case]:
     """An incident must be flagged in time. The rest of it, and the steps around it, are not judged."""
     for name, labels in read_labels(folder).items():
-        _, step, times, (values,) = _gridded(folder / f"{name}.csv.gz")
-        judged_from = times[0] + min((times[-1] - times[0]) / 7, 2 * DAY)
-        case = Case(folder.name, name, step, times, values, times >= judged_from)
+        _, step, times, values = gridded(folder / f"{name}.csv.gz")
+        judged_from = labels.judged_from or times[0] + min((times[-1] - times[0]) / 7, 2 * DAY)
+        case = Case(folder.name, name, step, times, values.squeeze(), times >= judged_from)
         for start, end in incidents_in(labels.windows):
             case.quiet &= (times < start - 2 * step) | (times > end + max(30 * MINUTE, 2 * step))
-            # NAB's windows are wide, with the anomaly somewhere in the middle.
-            deadline = end if folder.name == "nab" else min(start + max(HOUR, 3 * step), end + max(10 * MINUTE, step))
+            earliest, deadline = in_time(start, end, step)
+            if folder.name == "nab":  # its windows are wide, with the anomaly somewhere in the middle
+                deadline = end
             if start >= judged_from:
-                case.incidents.append(
-                    Incident(slice(*times.searchsorted([start - 2 * step, deadline + 1])), Head.RECURRING)
-                )
+                case.incidents.append(Incident(slice(*times.searchsorted([earliest, deadline + 1])), Head.RECURRING))
         yield case
 
 
 def machine_cases(folder: Path) -> Iterator[Case]:
     """A rise that the machine has made on three days is normal, and one far above all that it has done is not."""
-    names, step, times, matrix = _gridded(folder / "cpu.csv.gz")
+    names, step, times, matrix = gridded(folder / "cpu.csv.gz")
     for name, values in zip(names, matrix, strict=True):
         rising = values > pd.Series(values).rolling(DAY // step, min_periods=1).median().to_numpy()
         case = Case(folder.name, name, step, times, values, repeats(values, step) & rising & (times > times[0] + WEEK))

@@ -12,7 +12,7 @@ from training.labelled import with_faults
 from training.network import plain_weights
 from training.situations import situation_cases
 
-ROUNDS, CASES_A_ROUND, UPDATES = 3, 3000, 6000
+ROUNDS, CASES_A_ROUND, UPDATES = 3, 3000, 7000
 _FIRST_SHARE = 3  # the first round has this many times fewer cases
 _TESTED_SEEDS = 1000  # lower seeds of the situations are left to the tests
 _INTERIM_UPDATES = 2000  # for a fit between rounds

@@ -88,7 +88,9 @@ QUIET = {
     "skewed latency": Situation(lambda w: np.exp(w.noise(0.45))),
     "rare errors": Situation(lambda w: w.counts(0.01), **_MINUTES),
     "failures that are erratic at night": Situation(lambda w: _failing_share(w, 0.02)),
-    "the night's only request fails": Situation(lambda w: _failing_share(w, 0.007, 2), days=28, judged_from=21 * DAY),
+    "the night's only request fails": Situation(
+        lambda w: _failing_share(w, 0.007, 2), days=28, judged_from=21 * DAY, stress=5
+    ),
     "disk that is cleaned every three days": Situation(lambda w: 40 + 50 * (w.t / (3 * DAY) % 1) + w.noise(0.1)),
     "count that rarely moves": Situation(lambda w: 80 + (w.counts(0.002) - w.counts(0.002)).cumsum(axis=1)),
     "random walk": Situation(lambda w: w.noise().cumsum(axis=1)),

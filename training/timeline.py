@@ -23,12 +23,14 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 class Timeline:
     """The steps of one series, and random things to build it from."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.rng, self.step = rng, int(rng.choice(_STEPS) if rng.random() > 0.03 else rng.choice([6 * HOUR, DAY]))
+    def __init__(self, rng: np.random.Generator, step: int = 0, size: int = 0) -> None:
+        """Without a step and a size, they are drawn."""
+        self.rng = rng
+        self.step = step or int(rng.choice(_STEPS) if rng.random() > 0.03 else rng.choice([6 * HOUR, DAY]))
         self.spread = partial(log_uniform, rng)
         longest = min(_MOST_STEPS, max(_MOST_DAYS * DAY // self.step, 1000))
         young = self.chance(0.2)
-        self.size = int(self.spread(300, longest / 3) if young else longest * rng.uniform(0.4, 0.8))
+        self.size = size or int(self.spread(300, longest / 3) if young else longest * rng.uniform(0.4, 0.8))
         first = A_MONDAY + int(rng.integers(0, 52 * WEEK)) // self.step * self.step
         self.times: Ints = first + self.step * np.arange(self.size)
         self.t = self.times - A_MONDAY

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from training.case import Case
 from training.examples import Bags, run_case
 from training.figures import Labels, Scored, alert_figures, machine_figures, nab_figures
-from training.fit import fit
+from training.fit import SERIES, Recipe, fit
 
 FOLDS = 5
 COLUMNS = (
@@ -21,15 +21,17 @@ COLUMNS = (
 _bags: list[Bags] = []  # the workers inherit them, where a copy for each fit would be gigabytes
 
 
-def fit_without(bags: list[Bags], held_out: list[set[str]], updates: int, seed: int) -> list[NDArray[Any]]:
+def fit_without(
+    bags: list[Bags], held_out: list[set[str]], updates: int, seed: int, recipe: Recipe = SERIES
+) -> list[NDArray[Any]]:
     """One set of weights for each set of names."""
     _bags[:] = bags
     with get_context("fork").Pool(os.cpu_count()) as pool:
-        return pool.starmap(_fit_without, [(names, updates, seed) for names in held_out], chunksize=1)
+        return pool.starmap(_fit_without, [(names, updates, seed, recipe) for names in held_out], chunksize=1)
 
 
-def _fit_without(names: set[str], updates: int, seed: int) -> NDArray[Any]:
-    return fit([bag for bag in _bags if bag.name not in names], updates, seed)
+def _fit_without(names: set[str], updates: int, seed: int, recipe: Recipe) -> NDArray[Any]:
+    return fit([bag for bag in _bags if bag.name not in names], updates, seed, recipe)
 
 
 def by_file(cases: list[Case]) -> list[set[str]]:

@@ -65,7 +65,7 @@ class Situation:
     step: int = 5 * MINUTE
     days: float = 21
     judged_from: float = 14 * DAY
-
+    stress: float = 1  # how much a false alert counts in the fit
     by_rule: bool = False  # a plain rule finds the fault, so the scorer need not
 
     def quiet(self, world: World) -> Flags:
@@ -80,4 +80,6 @@ class Situation:
             incidents = [Incident(slice(at, at + 1), None, 1 / _HELD_STEPS) for at in lasting]
             if self.length and not self.by_rule:
                 incidents.append(Incident(slice(first, first + int(self.within // self.step) + 1), None))
-            yield Case("situations", name, self.step, A_MONDAY + world.t, values, self.quiet(world), incidents)
+            yield Case(
+                "situations", name, self.step, A_MONDAY + world.t, values, self.quiet(world), incidents, self.stress
+            )

@@ -56,7 +56,12 @@ def compare(
         at += 1
     floor = np.float32(outlook.floor)
     for at in range(COMPARISONS):
-        inputs[at] = log2((over[at] + _LEVELLING * (under[at] + floor)) / (under[at] + floor + _LEVELLING * over[at]))
+        inputs[at] = levelled(over[at], under[at] + floor)
+
+
+@inlined
+def levelled(size: np.float32, yardstick: np.float32) -> np.float32:
+    return log2(np.float32((size + _LEVELLING * yardstick) / (yardstick + _LEVELLING * size)))
 
 
 @inlined

@@ -57,6 +57,6 @@ def fading(amount: float, half: float) -> float:
 
 
 @inlined
-def log2(ratio: float) -> np.float32:
+def log2(ratio: float | np.float32) -> np.float32:
     """Exact at powers of two and straight in between, as read from a float's bits. It vectorises, as a call cannot."""
     return np.float32(np.int32(np.float32(ratio).view(np.int32) - _BITS_OF_ONE)) * _PER_OCTAVE

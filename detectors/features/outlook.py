@@ -47,7 +47,8 @@ def look_ahead(outlook: Record, series: Record) -> None:
     outlook.samples = series.warmup.samples
     outlook.age = outlook.samples * outlook.step
     if outlook.clock // HOUR + 1 != schedule.hour:
-        turn_hour(schedule, outlook.clock, outlook.age)
+        # Three days of seven make a habit, which a weekend does not. A young series has had fewer days.
+        turn_hour(schedule, outlook.clock, min(outlook.age // (2 * DAY), 2))
         turn_shape(noise, outlook.clock)
     turn_day(series.extremes, outlook.time, outlook.usual - outlook.season)
     outlook.tiny, outlook.shape = resolution(outlook.expected), noise.shape

@@ -14,7 +14,7 @@ import numpy as np
 
 from detectors.compiled import Record, codes, inlined
 from detectors.features.floats import SMALLEST, fading, pack, ranked, top_three, unpack
-from detectors.settings import DAY, HOUR
+from detectors.settings import HOUR
 
 HABIT, HABIT_NEAR, EVER_NEAR, LAST_WEEK, WEEKLY = codes(5)
 HOURS = 7 * 24
@@ -33,13 +33,11 @@ _SOME_EVENTS = 0.15  # of the hours: a few jobs a day
 
 
 @inlined
-def turn_hour(schedule: Record, clock: int, age: int) -> None:
-    """Look up the precedents of the hour that has begun, and file the one that has ended."""
+def turn_hour(schedule: Record, clock: int, rank: int) -> None:
+    """Look up the precedents of the hour that has begun, and file the last. A habit takes rank + 1 days."""
     hour, seen = clock // HOUR, schedule.seen
     eventful = max(schedule.open[0], schedule.open[1]) > 2 * SMALLEST
     schedule.eventful += (eventful - schedule.eventful) / HOURS
-    # Three days of seven make a habit, which a weekend does not. A young series has had fewer days.
-    rank = min(age // (2 * DAY), 2)
     for side in range(2):
         before = schedule.precedents[side, LAST_WEEK]
         here = (0.0, 0.0, 0.0)

@@ -10,17 +10,17 @@ from detectors.contract import Flags, Floats, Ints
 from detectors.groups.clusters import entropy_of, link, products, standardise
 from detectors.groups.contract import GroupBlock
 from detectors.groups.options import GroupOptions
-from detectors.settings import HOUR, WEEK
+from detectors.presence import Standing
 
-MEMBER = np.dtype([("first_seen", "i8"), ("last_seen", "i8")])
+MEMBER = np.dtype([("seen", "?")])
 
 
 def article_entropy(
     members: NDArray[Any], past: Floats, steps: Ints, block: GroupBlock, judged: Flags, options: GroupOptions
 ) -> Floats:
     entropy = np.full(judged.shape, np.nan)
-    settings = options.min_correlation, max(HOUR, 10 * options.settings.step)
-    _run(members, past, steps, *block.seating, block.times, block.values, judged, *settings, entropy)
+    known = block.standing != Standing.UNKNOWN
+    _run(members, past, steps, *block.seating, block.values, known, judged, options.min_correlation, entropy)
     return entropy
 
 
@@ -31,31 +31,26 @@ def _run(
     steps: Ints,
     rows: Ints,
     bounds: Ints,
-    times: Ints,
     values: Floats,
+    known: Flags,
     judged: Flags,
     threshold: float,
-    least_memory: int,
     entropy: Floats,
 ) -> None:
     window = past.shape[1]
     for group in range(len(bounds)):
         seats = rows[bounds[group, 0] : bounds[group, -1]]
         windows = np.empty((len(seats), window))
-        for column, time in enumerate(times):
+        for column in range(values.shape[1]):
             if not judged[group, column]:
                 continue
             count = 0
             for row in seats:
                 member = members[row]
-                if not np.isnan(values[row, column]):
-                    if not member.first_seen:
-                        member.first_seen = time
-                        past[row] = np.nan
-                    member.last_seen = time
+                if not (member.seen or np.isnan(values[row, column])):
+                    member.seen, past[row] = True, np.nan
                 past[row, steps[group] % window] = values[row, column]
-                # A member counts for as long as its signal remembers it.
-                if time - member.last_seen <= max(min(member.last_seen - member.first_seen, WEEK), least_memory):
+                if member.seen and (known[row, column] or not np.isnan(values[row, column])):
                     for step in range(window):
                         windows[count, step] = past[row, step]
                     count += 1

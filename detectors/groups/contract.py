@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import Flags, Floats, Ints, Kinds
+from detectors.contract import Floats, Ints, Kinds
+from detectors.presence import Codes
 
 NAMED = 5  # members that are held responsible at one step, at most
+RESIZED = 0.02  # of the members: their load is then felt by the others
 # A counter that starts at a literal 0 has every function that it is passed to compiled twice.
 ZERO = cast(int, np.int64(0))
 Statuses: TypeAlias = NDArray[np.int8]
@@ -45,11 +47,14 @@ class GroupBlock:
     """Consecutive steps of every member. Steps may have been skipped since the previous block."""
 
     times: Ints
+    clock: Ints  # see Block.clock
     seating: Seating
     values: Floats
-    scores: Floats  # each member's own, from the default detector
+    standing: Codes
+    # Each member's own, from the default detector.
+    scores: Floats
     expected: Floats
-    dark: Flags  # for each signal and step: it is excluded, or absent as a whole
+    widths: Floats  # of its band, on the side where the value is
 
 
 @dataclass(frozen=True)
@@ -59,4 +64,5 @@ class GroupScores:
     kind: Kinds
     members: Ints  # by group, step and rank: the rows responsible for a score above 1, then -1
     shares: Floats  # of those members
+    responsible: Ints  # how many are, named or not
     census: Ints  # by group and Status, at the last step

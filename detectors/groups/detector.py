@@ -4,37 +4,40 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detectors.contract import Floats, Ints, Kind, Layout, State
-from detectors.groups import article, crowd, fade, health, peers, structure, verdict
+from detectors.contract import Floats, Ints, Layout, State
+from detectors.groups import article, evidence, fade, health, peers, scorer, structure
 from detectors.groups.blame import blame
-from detectors.groups.contract import IDLE, GroupBlock, GroupScores, Seating, Status, Statuses, ring
+from detectors.groups.contract import AWAY, GroupBlock, GroupScores, Seating, Status, Statuses, ring
+from detectors.groups.features import EVIDENCE_NAMES, JUMP, ONSET, SCORE
 from detectors.groups.options import GroupOptions
-from detectors.groups.views import KINDS, VIEWS, pool
+from detectors.presence import Standing
+from detectors.scoring.weights import GROUP_WEIGHTS_FILE, shipped_weights
 
-_HIGHEST_SCORE = 3.0  # of a member, so that a wild one does not pass for many
-_FADING = ("onset", "own", "distance", "regrouped", "bonded")
+_NO_TRACE = np.zeros((0, 0), scorer.TRACE)
+NOTABLE_DISTANCE = 5.0  # standard deviations from the peers
 
 
 class GroupDetector:
-    def __init__(self, options: GroupOptions) -> None:
+    def __init__(self, options: GroupOptions, weights: NDArray[Any] | None = None) -> None:
         self._options = options
-        signals = len(options.reports_missing)
+        self._weights = shipped_weights(GROUP_WEIGHTS_FILE) if weights is None else weights
         members: dict[str, np.dtype[Any]] = {
             "health": health.MEMBER,
             "peers": peers.MEMBER,
-            "crowd": crowd.MEMBER,
+            "evidence": evidence.MEMBER,
             "structure": structure.MEMBER,
+            "moves": ring(options.window, "f4"),
         }
-        members["moves"] = ring(options.window, "f4")
         groups: dict[str, np.dtype[Any]] = {
-            "health": np.dtype([("peers", health.PEERS, (signals,))]),
-            "peers": np.dtype([("levels", "f8", (signals,))]),
+            "pulse": health.GROUP,
+            "peers": np.dtype([("levels", "f8", (len(options.signals),))]),
             "structure": structure.GROUP,
-            "verdict": verdict.GROUP,
+            "scorer": scorer.GROUP,
         }
         if options.fade_steps:
-            members |= {f"fade/{view}": ring(options.fade_steps, "f4") for view in _FADING}
+            members |= {f"fade/{name}": ring(options.fade_steps, "f4") for name in EVIDENCE_NAMES}
             members["fade/starting"] = fade.STARTING
         if options.method == "article":
             members |= {"article": article.MEMBER, "values": ring(options.window, "f8")}
@@ -42,10 +45,10 @@ class GroupDetector:
         self.member_layout: Layout = members
         self.group_layout: Layout = groups
 
-    def run(self, members: State, groups: State, block: GroupBlock) -> GroupScores:
+    def run(self, members: State, groups: State, block: GroupBlock, trace: NDArray[Any] = _NO_TRACE) -> GroupScores:
         """Score the block, then learn from it by changing both states in place."""
         options, seating = self._options, block.seating
-        found = health.check_health(members["health"], groups["health"]["peers"], block, options)
+        found = health.check_health(members["health"], groups["pulse"], block, options)
         judged = (found.size > 0) & (found.size <= options.max_members)
         steady = block
         if options.fade_steps:
@@ -57,34 +60,34 @@ class GroupDetector:
             states = members["article"], members["values"]["ring"], groups["article"]
             entropy = article.article_entropy(*states, block, judged, options)
 
-        own = np.where(found.settled & ~np.isnan(steady.values), block.scores * (found.status != IDLE), np.nan)
-        own = np.minimum(own, _HIGHEST_SCORE)
-        evidence = self._evidence(members, block, own=own, distance=distance, regrouped=regrouped, bonded=bonded)
-        views = np.stack([pool(evidence[index], *seating, view.together) for index, view in enumerate(VIEWS.values())])
-        scores = verdict.score_views(groups["verdict"], views, found, judged, options)
+        *own, lately = evidence.own_evidence(members["evidence"], steady, found, options)
+        seen = np.stack([*own, distance / NOTABLE_DISTANCE, regrouped, bonded])
+        if options.fade_steps:
+            seen = self._outlasting(members, block.times, seen)
+        there = _by_group(np.add, seating, 1 * ((found.status != AWAY) & (block.standing < Standing.LEFT)))
+        census = scorer.Census(judged, found.news, there)
+        heads = scorer.score_heads(groups["scorer"], self._weights, block, seen, census, options, trace)
 
-        fault, highest = np.where(judged, pool(found.fault, *seating, False), 0), scores.max(axis=0)
+        fault, highest = judged * _by_group(np.maximum, seating, found.fault), heads.max(axis=0)
         score = np.where(fault > 0, np.fmax(highest, fault), highest)
-        kind = np.where(fault > 0, np.where(found.missing > 0, Kind.MISSING, Kind.FLAT), KINDS[scores.argmax(axis=0)])
-        kind = np.where(score > 1, kind, Kind.NONE).astype(np.int8)
-        named, shares = blame(seating, score > 1, scores, evidence, found.fault, unrest)
-        return GroupScores(entropy, score, kind, named, shares, _census(seating, found.status))
+        blamed = blame(seating, score > 1, heads, seen, found, unrest, lately)
+        return GroupScores(entropy, score, *blamed, _census(seating, found.status))
 
-    def _evidence(self, members: State, block: GroupBlock, **evidence: Floats) -> Floats:
-        """For each view, member and step."""
-        evidence["onset"] = crowd.onsets(members["crowd"], evidence["own"], block.values - block.expected)
-        if self._options.fade_steps:
-            # An onset is over in a step or two, so it counts as far as the member's own score has lasted.
-            still = evidence | {"onset": np.sqrt(evidence["own"] * crowd.LARGEST_JOLT)}
-            ticks = block.times // self._options.settings.step
-            for view in _FADING:
-                evidence[view] = fade.lasting(members[f"fade/{view}"]["ring"], ticks, still[view], evidence[view])
-        evidence["crowd"] = evidence["own"]
-        return np.stack([evidence[view] for view in VIEWS])
+    def _outlasting(self, members: State, times: Ints, seen: Floats) -> Floats:
+        # What is sudden is over in a step or two, so it counts as far as the member's own score has lasted.
+        still, ticks = seen.copy(), times // self._options.settings.step
+        still[ONSET], still[JUMP] = np.sqrt(seen[SCORE] * evidence.LARGEST_JOLT), seen[SCORE] * evidence.HIGHEST
+        rings = (members[f"fade/{name}"]["ring"] for name in EVIDENCE_NAMES)
+        return np.stack([fade.lasting(past, ticks, *pair) for past, *pair in zip(rings, still, seen, strict=True)])
+
+
+def _by_group(combine: np.ufunc, seating: Seating, figures: NDArray[Any]) -> NDArray[Any]:
+    """From members by steps to groups by steps. 0 for a group without members."""
+    rows, bounds = seating
+    combined, seated = np.zeros((len(bounds), figures.shape[1]), figures.dtype), bounds[:, -1] > bounds[:, 0]
+    combined[seated] = combine.reduceat(figures[rows], bounds[seated, 0])
+    return combined
 
 
 def _census(seating: Seating, status: Statuses) -> Ints:
-    rows, bounds = seating
-    groups = np.repeat(np.arange(len(bounds)), bounds[:, -1] - bounds[:, 0])
-    counts = np.bincount(groups * len(Status) + status[rows, -1], minlength=len(bounds) * len(Status))
-    return counts.reshape(-1, len(Status))
+    return _by_group(np.add, seating, 1 * (status[:, -1:] == np.arange(len(Status))))

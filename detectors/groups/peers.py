@@ -10,6 +10,7 @@ from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
 from detectors.groups.contract import AWAY, FLAT, LIVE, ZERO, GroupBlock, Statuses
 from detectors.groups.drift import DRIFT, is_learning, track, unrest_of
+from detectors.groups.evidence import matters
 from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, clip, learn, predict
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
@@ -26,7 +27,8 @@ def compare_peers(
     """Each member's distance from its peers and its unrest, both in standard deviations."""
     distance, unrest = np.full_like(block.values, np.nan), np.zeros_like(block.values)
     durations = options.adapt_steps, options.window
-    _compare(members, levels, *block.seating, block.values, health.status, health.news, *durations, distance, unrest)
+    (rows, bounds), signals, status, news = block.seating, options.signals, health.status, health.news
+    _compare(members, levels, rows, bounds, signals, block.values, status, news, *durations, distance, unrest)
     return distance, unrest
 
 
@@ -36,6 +38,7 @@ def _compare(
     levels: Floats,
     rows: Ints,
     bounds: Ints,
+    signals: NDArray[Any],
     values: Floats,
     status: Statuses,
     news: Flags,
@@ -83,6 +86,7 @@ def _compare(
                     fit, drift, deviation = members[row].fit, members[row].drift, scatter * deviations[index]
                     away = track(drift, errors[index] / deviation, fit.count, window)
                     if fit.count >= FEWEST_STEPS:
+                        away *= matters(signals[signal], values[row, column], values[row, column] - errors[index])
                         distance[row, column], unrest[row, column] = away, unrest_of(drift, window)
                     if drift.apart > adapt_steps:
                         fit.count = 0

@@ -48,21 +48,26 @@ def attention(yardsticks: Record, sizes: Record, side: int, floor: float) -> flo
     return float(min(max((highest - 1) / _FADE_IN, 0.0), 1.0))
 
 
-@summing
+@inlined
 def network_score(weights: Record, inputs: Record, hidden: Record) -> float:
-    """`hidden` is room for FIRST numbers."""
     highest = np.float32(-np.inf)
     for head in range(HEADS):
-        for unit in range(FIRST):
-            total = weights.first_bias[head, unit]
-            for at in range(INPUTS):
-                total += weights.first[head, unit, at] * inputs[at]
-            hidden[unit] = max(total, _ZERO) if unit < FIRST // CONVEX else min(total, _ZERO)
-        octaves = weights.last_bias[head]
-        for unit in range(SECOND):
-            total = weights.second_bias[head, unit]
-            for at in range(FIRST):
-                total += weights.second[head, unit, at] * hidden[at]
-            octaves += weights.last[head, unit] * (max(total, _ZERO) if unit < SECOND // CONVEX else min(total, _ZERO))
-        highest = max(highest, octaves)
+        highest = max(highest, head_output(weights, head, inputs, hidden))
     return float(np.exp2(highest))
+
+
+@summing
+def head_output(weights: Record, head: int, inputs: Record, hidden: Record) -> np.float32:
+    """In octaves. `hidden` is room for FIRST numbers."""
+    for unit in range(FIRST):
+        total = weights.first_bias[head, unit]
+        for at in range(len(inputs)):
+            total += weights.first[head, unit, at] * inputs[at]
+        hidden[unit] = max(total, _ZERO) if unit < FIRST // CONVEX else min(total, _ZERO)
+    octaves: np.float32 = weights.last_bias[head]
+    for unit in range(SECOND):
+        total = weights.second_bias[head, unit]
+        for at in range(FIRST):
+            total += weights.second[head, unit, at] * hidden[at]
+        octaves += weights.last[head, unit] * (max(total, _ZERO) if unit < SECOND // CONVEX else min(total, _ZERO))
+    return octaves

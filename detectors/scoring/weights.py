@@ -1,4 +1,4 @@
-"""The fitted numbers of the band and the scorer. `make weights` writes the file, which holds no code."""
+"""The fitted numbers of the band and the scorers. `make weights` writes the files, which hold no code."""
 
 from functools import cache
 from pathlib import Path
@@ -10,21 +10,25 @@ from numpy.typing import NDArray
 from detectors.scoring.band import BAND_INPUTS, BAND_SUMS
 from detectors.scoring.scorer import FIRST, HEADS, INPUTS, SECOND
 
-WEIGHTS = np.dtype(
-    [
-        ("band", "f4", (BAND_INPUTS, BAND_SUMS)),
-        ("first", "f4", (HEADS, FIRST, INPUTS)),
-        ("first_bias", "f4", (HEADS, FIRST)),
-        ("second", "f4", (HEADS, SECOND, FIRST)),
-        ("second_bias", "f4", (HEADS, SECOND)),
-        ("last", "f4", (HEADS, SECOND)),
-        ("last_bias", "f4", (HEADS,)),
-    ]
-)
 WEIGHTS_FILE = Path(__file__).with_name("weights.npy")
+GROUP_WEIGHTS_FILE = Path(__file__).with_name("group_weights.npy")
+
+
+def network_fields(heads: int, inputs: int) -> list[tuple[str, str, tuple[int, ...]]]:
+    return [
+        ("first", "f4", (heads, FIRST, inputs)),
+        ("first_bias", "f4", (heads, FIRST)),
+        ("second", "f4", (heads, SECOND, FIRST)),
+        ("second_bias", "f4", (heads, SECOND)),
+        ("last", "f4", (heads, SECOND)),
+        ("last_bias", "f4", (heads,)),
+    ]
+
+
+WEIGHTS = np.dtype([("band", "f4", (BAND_INPUTS, BAND_SUMS)), *network_fields(HEADS, INPUTS)])
 
 
 @cache
-def shipped_weights() -> NDArray[Any]:
-    weights: NDArray[Any] = np.load(WEIGHTS_FILE, allow_pickle=False)
+def shipped_weights(file: Path = WEIGHTS_FILE) -> NDArray[Any]:
+    weights: NDArray[Any] = np.load(file, allow_pickle=False)
     return weights

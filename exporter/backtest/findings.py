@@ -28,6 +28,7 @@ class Episode:
     value: float
     expected: float
     members: tuple[str, ...]
+    responsible: int  # the most members that were at one step, named or not
     reason: Reason
 
 
@@ -81,18 +82,19 @@ def _episodes(result: AnyResult, tracks: Tracks, scores: Floats) -> Iterator[Epi
         start, opened, end = times[[first, opening, flagged[-1]]].tolist()
         score, value, expected = (float(tracks.steps[line][row, peak]) for line in ("score", "value", "expected"))
         number, kind = tracks.numbers[row], Kind(tracks.steps["kind"][row, closing])
-        members, reason = _responsible(result, number, start, end), Reason(*tracks.steps["reason"][row, closing].item())
-        yield Episode(number, kind, start, opened, end, score, value, expected, members, reason)
+        blamed, reason = _responsible(result, number, start, end), Reason(*tracks.steps["reason"][row, closing].item())
+        yield Episode(number, kind, start, opened, end, score, value, expected, *blamed, reason)
 
 
-def _responsible(result: AnyResult, number: int, start: int, end: int) -> tuple[str, ...]:
+def _responsible(result: AnyResult, number: int, start: int, end: int) -> tuple[tuple[str, ...], int]:
     if not isinstance(result, GroupResult):
-        return ()
+        return (), 0
     blames, shares = result.blames[number], defaultdict[str, float](float)
     first, last = bisect_left(blames, start, key=lambda b: b.time), bisect_right(blames, end, key=lambda b: b.time)
     for blame in blames[first:last]:
         shares[result.member(blame)] += blame.share
-    return tuple(sorted(shares, key=lambda member: -shares[member])[:_MEMBERS_NAMED])
+    named = tuple(sorted(shares, key=lambda member: -shares[member])[:_MEMBERS_NAMED])
+    return named, max((blame.among for blame in blames[first:last]), default=0)
 
 
 def _alerts(settings: Settings, times: Ints, scores: Floats) -> int:

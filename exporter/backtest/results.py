@@ -20,6 +20,7 @@ class Blame(NamedTuple):
     signal: str
     key: bytes
     share: float
+    among: int  # responsible members
 
 
 @dataclass(eq=False)

@@ -14,6 +14,7 @@ from exporter.backtest.outputs.tables import SeriesTable, write_group
 from exporter.backtest.plan import Feed, Job
 from exporter.backtest.recording import LINES, STEP, Recording
 from exporter.backtest.results import AnyResult, Blame, GroupResult, SignalResult
+from exporter.config.groups import peers_by
 from exporter.engine.feed import GroupFeed
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
@@ -27,7 +28,7 @@ def score(job: Job, folder: Folder, show: Callable[[float], None]) -> list[AnyRe
     show(0)
     with ExitStack() as resources:
         feed = job.open(resources)
-        signals = {name: _SignalRun(name, feed, folder) for name in feed.signals}
+        signals = {name: _SignalRun(name, job, feed, folder) for name in feed.signals}
         groups = [_GroupRun(name, job, feed, folder) for name in job.groups]
         # Signals take turns in order of time, so that no group has to keep one's history for another.
         outcomes = heapq.merge(*(run.outcomes() for run in signals.values()), key=lambda pair: pair[1].times[0])
@@ -40,9 +41,10 @@ def score(job: Job, folder: Folder, show: Callable[[float], None]) -> list[AnyRe
 
 
 class _SignalRun:
-    def __init__(self, name: str, feed: Feed, folder: Folder) -> None:
+    def __init__(self, name: str, job: Job, feed: Feed, folder: Folder) -> None:
         signal = feed.signals[name]
-        self._name, self._frames, self._pipeline = name, feed.frames[name], SignalPipeline(signal)
+        self._name, self._frames = name, feed.frames[name]
+        self._pipeline = SignalPipeline(signal, peers_by=peers_by(name, job.groups.values()))
         self.results = [
             SignalResult(name, Recording(folder.scratch(), signal.step), feed.names, detector, signal)
             for detector in self._pipeline.detectors
@@ -90,8 +92,10 @@ class _GroupRun:
             blames = {}
             for place, column in np.argwhere(scored.members[rows, :, 0] >= 0).tolist():
                 members = zip(scored.responsible(rows[place], column), scored.shares[rows[place], column], strict=False)
-                time = int(scored.times[column])
-                blames[place, column] = [Blame(time, m.signal, key_of(m.labels), float(share)) for m, share in members]
+                time, among = int(scored.times[column]), int(scored.counts[rows[place], column])
+                blames[place, column] = [
+                    Blame(time, m.signal, key_of(m.labels), float(share), among) for m, share in members
+                ]
                 self.result.blames[int(numbers[place])] += blames[place, column]
             nothing = np.full_like(scored.score, np.nan)
             steps = _steps([scored.entropy, nothing, nothing, nothing, scored.score], scored.episodes, rows)

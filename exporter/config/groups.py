@@ -2,18 +2,20 @@
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field, field_validator
 
-from detectors.groups.options import GroupOptions
+from detectors.groups.options import SIGNAL, GroupOptions
 from detectors.settings import HOUR, MINUTE, Settings
 from exporter.config.fields import AddedLabels, Duration, Name, Section, parse_duration
 from exporter.config.signals import SignalConfig
 
 _RANGE = re.compile(r"\[\s*(?=[0-9])((?:[0-9]{1,3}h)?(?:[0-9]{1,4}m)?(?:[0-9]{1,5}s)?)\s*[\]:]", re.ASCII)
 _LONGEST_FADE, _MOST_FADE_STEPS = 10 * MINUTE, 30
+PeersBy: TypeAlias = tuple[str, ...] | None
 
 
 class GroupConfig(Section):
@@ -55,7 +57,7 @@ class GroupConfig(Section):
             self.max_members,
             fade_steps=min(math.ceil(min(max(ranges, default=0), _LONGEST_FADE) / settings.step), _MOST_FADE_STEPS),
             scales=self.scales,
-            reports_missing=tuple(signal.missing == "report" for signal in signals),
+            signals=np.array([_seen_by_group(signal) for signal in signals], SIGNAL),
         )
 
     def size_problem(self, members: int, where: str = "") -> str:
@@ -66,3 +68,14 @@ class GroupConfig(Section):
             f"group {self.name!r}{where} has {members:,} members, and max_members is {self.max_members:,}: the cost "
             "grows with the square of the size, so split the group with `by` or aggregate its series"
         )
+
+
+def _seen_by_group(signal: SignalConfig) -> tuple[bool, int, float, float]:
+    ignored = {"both": 0, "above": -1, "below": 1}[signal.direction]
+    return signal.missing == "report", ignored, signal.min_deviation.absolute, signal.min_deviation.relative
+
+
+def peers_by(signal: str, groups: Iterable[GroupConfig]) -> PeersBy:
+    """The labels that a signal's series share if they may replace one another. None, unless a group says so."""
+    scaling = [group.by for group in groups if group.scales and signal in group.signals]
+    return tuple(sorted({label for by in scaling for label in by})) if scaling else None

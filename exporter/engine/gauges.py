@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.contract import Flags, Reason
 from exporter.config.fields import whole_seconds
-from exporter.engine import presence, recent
+from exporter.engine import recent, silence
 from exporter.engine.pipeline import SignalPipeline
 from exporter.engine.results import WORST_SHOWN, Column, OpenEpisode, Sheet, Snapshot
 
@@ -20,7 +20,7 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     live = known if signal.missing == "zero" else known & (seen["last_seen"] == now)
     columns = _forecasts(pipeline, live)
     if signal.missing == "report" and not pipeline.calendar.excluded(np.array([now]))[0]:
-        columns.append(Column("anomaly_missing_seconds", presence.missing_seconds(seen, now, signal.step)))
+        columns.append(Column("anomaly_missing_seconds", silence.missing_seconds(seen, now, signal.step)))
     if "value" in signal.export:
         values = pipeline.shown(pipeline.detectors[0])["recent"]["value"]
         columns.append(Column("anomaly_value", np.where(live, values, np.nan)))

@@ -8,10 +8,12 @@ import numpy as np
 from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
 from detectors.episodes import EPISODE_REASON, EpisodeTracker, follow_reasons
 from detectors.migrations import migrated, stamped
+from detectors.presence import Codes, observe
 from detectors.scoring.thresholds import threshold_layout
 from detectors.table import prefixed, with_room
+from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
-from exporter.engine import presence, recent
+from exporter.engine import recent
 from exporter.engine.calendar import Calendar
 from exporter.engine.population import Population
 from exporter.engine.results import Outcome
@@ -24,7 +26,7 @@ _FEWEST_STEPS_A_BLOCK = 5  # every block pulls each series' state through the pr
 
 
 class SignalPipeline:
-    def __init__(self, signal: SignalConfig, training: Training | None = None) -> None:
+    def __init__(self, signal: SignalConfig, training: Training | None = None, peers_by: PeersBy = None) -> None:
         """Without `training`, models are fitted on the spot."""
         self.signal = signal
         self.position = 0  # the last step that was scored
@@ -37,7 +39,7 @@ class SignalPipeline:
         each = {**self._episodes.layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
         for name in self.detectors:
             shown |= prefixed(f"shown/{name}/", each)
-        self.population = Population(signal, self.scoring.layout, shown)
+        self.population = Population(signal, peers_by, self.scoring.layout, shown)
 
     def shown(self, detector: str) -> State:
         """A detector's `episode`, `reason` and `recent` arrays."""
@@ -46,6 +48,10 @@ class SignalPipeline:
     def reserve(self, frame: Frame) -> None:
         """Give rows to the series that are live now, before history brings dead ones."""
         self.population.admit(frame.keys, self.position, hold_until=int(frame.times[-1]))
+
+    def silent_in(self, frame: Frame) -> list[bytes]:
+        """The series whose fate the next frame should bring. An empty frame is one condition, and not theirs."""
+        return self.population.silent_in(frame) if self.signal.missing == "report" and frame.keys else []
 
     def advance(self, frame: Frame) -> Iterator[Outcome]:
         """Score a frame that begins after `position`, as the outcomes are consumed."""
@@ -58,13 +64,17 @@ class SignalPipeline:
         self.refused, rows = len(rows) - len(admitted), rows[admitted]
         size, steps = self.population.table.size, len(frame.times)
         arrivals = self._arrivals(frame, admitted, rows)
+        told = self.population.index.find(list(frame.fates))
+        told_fates = np.array(list(frame.fates.values()), np.int8).reshape(-1, steps)[told >= 0]
         stride = max(_FEWEST_STEPS_A_BLOCK, _CELLS_A_BLOCK // max(size, 1))
         for start, end in pairwise(sorted({*range(0, steps, stride), *arrivals, steps})):
             values, present = np.full((size, end - start), np.nan), np.zeros((size, end - start), bool)
             values[rows], present[rows] = frame.values[admitted, start:end], frame.present[admitted, start:end]
+            fates = np.zeros(present.shape, np.int8)
+            fates[told[told >= 0]] = told_fates[:, start:end]
             if start in arrivals:
                 self._inherit(arrivals[start], int(frame.times[start]))
-            yield self._score(frame.times[start:end], values, present)
+            yield self._score(frame.times[start:end], values, present, fates)
         self.population.forget(last)
 
     def _arrivals(self, frame: Frame, admitted: Ints, rows: Ints) -> dict[int, Ints]:
@@ -81,16 +91,18 @@ class SignalPipeline:
         scored = np.isfinite(shown["recent"]["upper"]) & (self.population.presence["samples"] > 0)
         self.population.inherit(heirs, now, scored, calm=shown["episode"]["start"] == 0)
 
-    def _score(self, times: Ints, values: Floats, present: Flags) -> Outcome:
-        seen = self.population.presence
-        presence.observe(seen, times, present)
-        if self.signal.missing == "zero":
+    def _score(self, times: Ints, values: Floats, present: Flags, fates: Codes) -> Outcome:
+        seen, sparse = self.population.presence, self.signal.missing == "zero"
+        if sparse:
             values[~present] = 0
+        dark = np.asarray(np.isnan(values).all(axis=0))
+        standing = observe(seen, times, self.signal.step, present, dark, fates, sparse)
+        if sparse:
             present = (seen["samples"] > 0)[:, None] & (times >= seen["first_seen"][:, None])
         clock, excluded = self.calendar.clock(times), self.calendar.excluded(times)
         judged = np.where(excluded | (times < seen["grace_until"][:, None]), np.nan, values)
         scores = self.scoring.run(self.population.table, Block(times, clock, judged, judged))
-        if self.signal.missing == "zero":
+        if sparse:
             # Rows learn from zeros before their series exists, but have nothing to show for it.
             for matrix in (values, *(verdict.score for verdict in scores.values())):
                 matrix[~present] = np.nan
@@ -103,7 +115,7 @@ class SignalPipeline:
         self.position = int(times[-1])
         configured = {name: scores[name] for name in self.detectors}
         roster = self.population.index.roster
-        return Outcome(roster, times, clock, values, present, excluded, scores["auto"], configured, episodes, reasons)
+        return Outcome(roster, times, clock, values, standing, excluded, scores["auto"], configured, episodes, reasons)
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next frame."""

@@ -1,27 +1,30 @@
 """A signal's series as they come and go: who has a row, and what a new row starts from."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import Flags, Ints, Layout
+from detectors.presence import PRESENCE
 from detectors.table import Table
+from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
-from exporter.engine import presence
+from exporter.engine import silence
 from exporter.engine.index import SeriesIndex
 from exporter.engine.workloads import donors_for, workload_of
-from exporter.series import UNSEEN
+from exporter.series import UNSEEN, Frame
 
 
 class Population:
-    def __init__(self, signal: SignalConfig, learned: Layout, other: Layout) -> None:
+    def __init__(self, signal: SignalConfig, peers_by: PeersBy, learned: Layout, other: Layout) -> None:
         """Heirs inherit the `learned` arrays, and start the `other` ones afresh."""
-        self._signal = signal
+        self._signal, self._peers_by = signal, peers_by
         self._learned = list(learned)
         self._hidden = int(signal.missing == "zero")
-        self.table = Table({**learned, **other, "presence": presence.PRESENCE})
+        self.table = Table({**learned, **other, "presence": PRESENCE})
         self.index = SeriesIndex([UNSEEN] * self._hidden)
         self.table.grow(self._hidden)
 
@@ -46,7 +49,7 @@ class Population:
         unknown_keys = [keys[position] for position in unknown.tolist()]
         new = list(dict.fromkeys(unknown_keys))
         if (excess := len(new) - self._room) > 0:
-            self._remove(presence.longest_silent(self.presence, now, self._signal.step, rows[rows >= 0], excess))
+            self._remove(silence.longest_silent(self.presence, now, self._signal.step, rows[rows >= 0], excess))
         if new := new[: self._room]:
             added = self.index.add(new)
             self.table.grow(len(self.index.roster))
@@ -58,6 +61,11 @@ class Population:
             rows[unknown] = self.index.find(unknown_keys)
         return rows
 
+    def silent_in(self, frame: Frame) -> list[bytes]:
+        """The series that may be missed at some step of the next frame."""
+        new, known = silence.to_explain(self.presence, self.index.find(frame.keys), frame, self._signal.step)
+        return [*compress(frame.keys, new), *self.index.roster.keys[known]]
+
     def inherit(self, heirs: Ints, now: int, scored: Flags, calm: Flags) -> None:
         """Start series at their first sample from what another of their workload has learned."""
         donors = donors_for(self.presence, heirs, scored, calm)
@@ -66,15 +74,15 @@ class Population:
         self.presence["grace_until"][heirs] = now + self._signal.grace
 
     def forget(self, now: int) -> None:
-        self._remove(presence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden)))
+        self._remove(silence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden)))
 
     @property
     def _room(self) -> int:
         return max(self._signal.max_series + self._hidden - len(self.index.rows), 0)
 
     def _assign_workloads(self, rows: Ints) -> None:
-        inherit_by = self._signal.inherit_by
-        self.presence["workload"][rows] = [workload_of(key, inherit_by) for key in self.index.roster.keys[rows]]
+        shared = self._signal.inherit_by, self._peers_by
+        self.presence["workload"][rows] = [workload_of(key, *shared) for key in self.index.roster.keys[rows]]
 
     def _remove(self, rows: Ints) -> None:
         self.index.remove(rows)

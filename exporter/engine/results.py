@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from detectors.contract import Flags, Floats, Ints, Kind, Reason, Scores
 from detectors.episodes import Episodes
+from detectors.presence import Codes
 from exporter.series import Roster
 
 
@@ -19,7 +20,7 @@ class Outcome:
     times: Ints
     clock: Ints  # see Block.clock
     values: Floats  # as observed, even where they were not judged
-    present: Flags
+    standing: Codes  # a Standing
     excluded: Flags  # for each step: inside an `exclude` period
     baseline: Scores  # from `auto`, which runs for every signal
     scores: Mapping[str, Scores]  # for each configured detector
@@ -33,7 +34,7 @@ class Outcome:
             times=self.times[steps],
             clock=self.clock[steps],
             values=self.values[:, steps],
-            present=self.present[:, steps],
+            standing=self.standing[:, steps],
             excluded=self.excluded[steps],
             baseline=Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()}),
             scores={},
@@ -77,6 +78,7 @@ class OpenEpisode:
     lower: Floats
     upper: Floats
     members: list[Mapping[str, str]] = field(default_factory=list)  # for a group: the most responsible first
+    responsible: int = 0  # how many members are, named or not
     reason: Reason = field(default_factory=Reason)
 
 

@@ -1,29 +1,29 @@
 """Series that stand in for one another, such as the pods of a deployment."""
 
-import re
 from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
 
 from detectors.contract import Flags, Ints
-from exporter.engine.presence import Presence
+from detectors.presence import Presence
+from exporter.config.groups import PeersBy
+from exporter.pods import workload_name
 from exporter.series import labels_of
 
-# What Kubernetes appends to a workload's name: a ReplicaSet's hash or a CronJob's minute, and five random characters.
-_POD_SUFFIX = re.compile(r"(-[a-z0-9]{6,10})?-[a-z0-9]{5}$")
 
-
-def workload_of(key: bytes, inherit_by: Sequence[str]) -> int:
+def workload_of(key: bytes, inherit_by: Sequence[str], peers_by: PeersBy) -> int:
     """A number that the series of one workload share, or 0. Without `inherit_by`, pods are known by their names."""
-    if inherit_by:
-        labels = labels_of(key)
-        identity = [labels.get(name) for name in inherit_by]
-    elif b'"pod":' in key:
-        labels = labels_of(key)
-        identity = [labels.get("namespace"), labels.get("container"), _POD_SUFFIX.sub("", labels.get("pod", ""))]
-    else:
+    if not (inherit_by or peers_by is not None or b'"pod":' in key):
         return 0
+    labels = labels_of(key)
+    name = workload_name(pod := labels.get("pod", ""))
+    if inherit_by:
+        identity = [labels.get(label) for label in inherit_by]
+    elif name != pod:
+        identity = [*map(labels.get, ("cluster", "namespace", "container")), name]
+    else:
+        identity = [] if peers_by is None else ["peers", *map(labels.get, peers_by)]
     return int.from_bytes(blake2b(repr(identity).encode(), digest_size=7).digest()) + 1 if any(identity) else 0
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from detectors.contract import Arrays
+from exporter.config.groups import peers_by
 from exporter.config.root import Config
 from exporter.live.group_job import GroupJob
 from exporter.live.job import Job
@@ -23,7 +24,8 @@ class Fleet:
         self.signals: dict[str, SignalJob] = {}
         for name, options in config.signals.items():
             reader = SignalReader(Api(config.prometheus, clock), options, around.shard)
-            self.signals[name] = SignalJob(options, reader, around, optional=name in config.optional)
+            peers = peers_by(name, config.groups.values())
+            self.signals[name] = SignalJob(options, reader, around, name in config.optional, peers)
         self.groups = [GroupJob(group, config.signals, around.shard, around.board) for group in config.groups.values()]
         self.jobs: list[Job[Any]] = [*self.signals.values(), *self.groups]
         for signal in self.signals.values():

@@ -11,9 +11,15 @@ from detectors.contract import Arrays
 from detectors.settings import DAY, WEEK
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
+from exporter.pods import POD_NAME
 from exporter.source.shards import Shard
 
 _FADED_AFTER = 8 * WEEK  # older periods are not worth a new warm-up
+# The kubernetes preset's pattern, and its text in saved state. A workload whose name differs is simply a new series.
+_SAME_WORKLOADS = (
+    f'"$1$2$3", "pod", "{POD_NAME}"',
+    '"$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"',
+)
 
 
 class Lineage(msgspec.Struct, frozen=True):
@@ -44,7 +50,8 @@ class Lineage(msgspec.Struct, frozen=True):
 
 
 def signal_lineage(signal: SignalConfig, shard: Shard) -> Lineage:
-    settings = {"query": signal.query.strip(), "missing": str(signal.missing == "zero"), **_shared(signal, shard)}
+    query = signal.query.strip().replace(*_SAME_WORKLOADS)
+    settings = {"query": query, "missing": str(signal.missing == "zero"), **_shared(signal, shard)}
     return Lineage(settings, frozenset(_periods(signal)), signal.history)
 
 

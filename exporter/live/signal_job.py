@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from detectors.settings import HOUR, MINUTE
 from exporter.config.fields import format_duration
+from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.pipeline import SignalPipeline
@@ -43,8 +44,10 @@ class Surroundings:
 
 
 class SignalJob(Job[SignalPipeline]):
-    def __init__(self, signal: SignalConfig, reader: SignalReader, around: Surroundings, optional: bool) -> None:
-        self.signal, self.reader = signal, reader
+    def __init__(
+        self, signal: SignalConfig, reader: SignalReader, around: Surroundings, optional: bool, peers_by: PeersBy
+    ) -> None:
+        self.signal, self.reader, self._peers_by = signal, reader, peers_by
         self.groups: list[GroupJob] = []
         self.is_ahead: Callable[[], bool] = lambda: False  # of a signal that it shares a group with
         self.last_success: float = 0
@@ -58,7 +61,7 @@ class SignalJob(Job[SignalPipeline]):
     def _new_pipeline(self) -> SignalPipeline:
         self._first = self._next = 0
         self._reachable = False
-        return SignalPipeline(self.signal, self._around.training)
+        return SignalPipeline(self.signal, self._around.training, self._peers_by)
 
     def _snapshot(self) -> Snapshot:
         return snapshot_of(self.pipeline)
@@ -168,6 +171,7 @@ class SignalJob(Job[SignalPipeline]):
         metrics = self._around.metrics
         with metrics.query_duration.labels(self.name).time():
             answer = self.reader.read(start, end, self.pipeline.population.index.rows)
+        answer = self.reader.explain(answer, self.pipeline.silent_in(answer.frame))
         metrics.samples.labels(self.name).inc(int(answer.frame.present.sum()))
         self.last_success, self._reachable = time.time(), True
         return answer
@@ -197,7 +201,7 @@ class SignalJob(Job[SignalPipeline]):
         self._failures = 0
         self.problem = answer.remark(self.pipeline.refused)
         if self.problem:
-            self._log_once(f"remark {answer.histograms > 0}", logging.WARNING, self.problem)
+            self._log_once(f"remark {answer.histograms > 0} {bool(answer.unexplained)}", logging.WARNING, self.problem)
         if self._next > self.reader.newest_step() - _LIVE_LAG:
             if answer.frame.keys:
                 self._log_once("live", logging.INFO, f"scoring {len(answer.frame.keys)} series")

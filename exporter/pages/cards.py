@@ -19,12 +19,18 @@ _OF_SERIES = {
     "noisy": "Varied far more than usual, reaching",
     "flat": "Stopped varying at",
 }
-_OF_GROUPS = {
-    "flat": "Members that normally vary have stopped varying.",
-    "missing": "Members that reported steadily have gone missing.",
-    "diverged": "A member has moved away from the others.",
-    "correlation": "Members have changed which others they move with.",
-    "widespread": "Many members are anomalous together.",
+_OF_GROUPS = {  # for one responsible member, and for several
+    "flat": (
+        "A member that normally varies has stopped varying.",
+        "{} members that normally vary have stopped varying.",
+    ),
+    "missing": (
+        "A member that reported steadily has gone missing.",
+        "{} members that reported steadily have gone missing.",
+    ),
+    "diverged": ("A member has moved away from the others.", "{} members have moved away from the others."),
+    "correlation": ("Members have changed which others they move with.",) * 2,
+    "widespread": ("Many members are anomalous together.",) * 2,
 }
 
 
@@ -42,6 +48,10 @@ class Card:
         return text and f"{text[0].upper()}{text[1:]}."
 
     @property
+    def unnamed(self) -> int:
+        return max(self.episode.responsible - len(self.members), 0)
+
+    @property
     def kind(self) -> str:
         return self.episode.kind.name.lower().replace("_", " ")
 
@@ -51,7 +61,8 @@ def series_card(episode: OpenEpisode, unit: str, end: float = math.inf) -> Card:
 
 
 def group_card(episode: OpenEpisode, members: Sequence[str], end: float = math.inf) -> Card:
-    why = _OF_GROUPS.get(episode.kind.name.lower(), "The group behaves unusually.")
+    one, several = _OF_GROUPS.get(episode.kind.name.lower(), ("The group behaves unusually.",) * 2)
+    why = one if episode.responsible <= 1 else several.format(episode.responsible)
     known = np.isfinite(episode.values)
     before = episode.values[known & (episode.times < episode.start)]
     during = episode.values[known & (episode.times >= episode.start) & (episode.times <= end)]

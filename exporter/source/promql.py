@@ -87,6 +87,16 @@ def parse_matchers(text: str) -> str:
 
 def none_of(label: str, values: Iterable[str]) -> str:
     """A matcher that leaves out exactly these values of a label."""
+    pattern = _alternatives(values)
+    return f'{label}!~"{pattern}"' if pattern else ""
+
+
+def one_of(label: str, values: Iterable[str], then: str = "") -> str:
+    """A matcher for these values of a label, followed by the pattern `then`. Nothing, if there are none."""
+    pattern = _alternatives(sorted(set(values) - {""}))
+    return f'{label}=~"({pattern}){then}"' if pattern else ""
+
+
+def _alternatives(values: Iterable[str]) -> str:
     pattern = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in values)
-    quoted = pattern.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'{label}!~"{quoted}"' if pattern else ""
+    return pattern.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

@@ -1,12 +1,13 @@
 """Reading one signal's steps from Prometheus, in pieces that neither side finds too large."""
 
 from collections.abc import Collection, Container, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from detectors.settings import HOUR
 from exporter.config.signals import SignalConfig
-from exporter.source import promql
+from exporter.source import departures, promql
 from exporter.source.api import Api
 from exporter.source.clock import TOLERANCE
 from exporter.source.failures import SourceError
@@ -17,6 +18,7 @@ _SAMPLES_A_QUERY = 250_000
 _MOST_STEPS = 10_000  # Prometheus allows 11,000
 _FEWEST_STEPS = 40  # below this, the server spends its time on labels and not on samples
 _SURPRISE = 8  # how many times the planned samples a reply may hold
+_MOST_FACTS, _MOST_FACT_CELLS = 10_000, _SURPRISE * _SAMPLES_A_QUERY
 
 
 class SignalReader:
@@ -51,6 +53,19 @@ class SignalReader:
                 self._series = len(answer.frame.keys) + answer.overflow
                 self._ceiling = min(self._ceiling * 1.05, _MOST_STEPS)
                 return answer
+
+    def explain(self, answer: Answer, silent: list[bytes]) -> Answer:
+        """The answer, with the fate of these series. If that cannot be read, the signal goes on without it."""
+        frame, silent = answer.frame, silent[: departures.MOST_ASKED_ABOUT]
+        if not (query := departures.question(silent)):
+            return answer
+        times, step = frame.times, self._signal.step
+        try:
+            with self.api.query_range(query, int(times[0]), int(times[-1]), step) as body:
+                facts = FrameBuilder(_MOST_FACTS).build(decode_samples(body), times, step, (), _MOST_FACT_CELLS)
+        except SourceError as error:
+            return replace(answer, unexplained=str(error))
+        return replace(answer, frame=replace(frame, fates=departures.fates(silent, frame, facts.frame)))
 
     def _read(self, start: int, steps: int, known: Container[bytes]) -> Answer:
         step = self._signal.step

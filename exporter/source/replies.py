@@ -134,14 +134,15 @@ class Answer:
     frame: Frame
     overflow: int  # series beyond the limit, which were not kept
     histograms: int
+    unexplained: str = ""  # why the fate of silent series could not be read
 
     def remark(self, refused: int) -> str:
         """What is amiss with a query that works, or nothing."""
         if self.histograms:
             return "the query returns native histograms, which are left out; use histogram_quantile or histogram_count"
-        return (
-            f"{refused} series beyond max_series are refused; narrow the query, or raise the limit" if refused else ""
-        )
+        if refused:
+            return f"{refused} series beyond max_series are refused; narrow the query, or raise the limit"
+        return self.unexplained and f"silent series count as missing, since `up` cannot be read: {self.unexplained}"
 
 
 class FrameBuilder:

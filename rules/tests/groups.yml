@@ -32,6 +32,28 @@ tests:
               dashboard_url: *dashboard
               runbook_url: docs/alerts.md#anomalygroupsustained
 
+  - name: several frozen members are counted, and three are named
+    interval: 1m
+    input_series:
+      - {series: 'anomaly_group_active{group="web"}', values: 1x5}
+      - {series: 'anomaly_group_episode_start_timestamp_seconds{group="web", kind="flat"}', values: 0x5}
+      - {series: 'anomaly_group_responsible_members{group="web"}', values: 6x5}
+      - {series: 'anomaly_group_contribution{group="web", signal="cpu", instance="a"}', values: 0.19x5}
+      - {series: 'anomaly_group_contribution{group="web", signal="cpu", instance="b"}', values: 0.18x5}
+      - {series: 'anomaly_group_contribution{group="web", signal="cpu", instance="c"}', values: 0.17x5}
+      - {series: 'anomaly_group_contribution{group="web", signal="cpu", instance="d"}', values: 0.16x5}
+    alert_rule_test:
+      - alertname: AnomalyGroupDetected
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: info, group: web}
+            exp_annotations:
+              summary: A group of series has left its normal behaviour.
+              description: >-
+                Group web is anomalous: 6 members stopped changing. Responsible: cpu instance=a (19%), cpu instance=b (18%), cpu instance=c (17%) and 3 more
+              dashboard_url: http://localhost:3000/d/anomaly-groups?var-group=web&var-match=
+              runbook_url: docs/alerts.md#anomalygroupdetected
+
   - name: one anomalous step of an hour is not sustained
     interval: 1m
     input_series:

@@ -140,6 +140,16 @@ class TestMissing:
         feed(pipeline, frame_of(series))
         assert set(gauge(pipeline, "anomaly_missing_seconds", "pod")) == {"cart-7d4b9c8f6d-bbbbb"}
 
+    def test_a_new_pod_of_another_workload_replaces_nothing(self):
+        pipeline = pipeline_of()
+        series = [
+            (pod("shop-backend-x7k2p"), living(noise(220), 0, 200)),
+            (pod("shop-frontend-b9z4q"), noise(220)),
+            (pod("shop-frontend-q8w2z"), living(noise(220), 198, 220)),
+        ]
+        feed(pipeline, frame_of(series))
+        assert set(gauge(pipeline, "anomaly_missing_seconds", "pod")) == {"shop-backend-x7k2p"}
+
 
 class TestInheritance:
     def scores_of_newcomer(self, values, app="shop"):

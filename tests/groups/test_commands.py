@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from benchmarks.fleets import MONDAY
+from tests.exporter.frames import MONDAY
 from tests.exporter.live import config, wave
 from tests.groups.test_entropy import six_series
 from tests.stack import Exporter, History, Prometheus, program, run_cli, wait_for

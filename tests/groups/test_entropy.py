@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy.signal import lfilter
 
-from benchmarks.fleets import Watch
 from benchmarks.groups import pandas_entropy
 from detectors.groups.ranks import quantile
 from detectors.groups.segments import segments
+from training.groups.watch import Watch
 
 ALL_APART = np.log2(6)
 compiled_quantile = njit(lambda numbers, count, share: quantile(numbers, count, share))

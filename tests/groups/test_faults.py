@@ -3,8 +3,10 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
-from benchmarks.fleets import FAULTS, FLEETS, Watch, balanced, with_fault
+from benchmarks.fleets import FAULTS, FLEETS, balanced, with_fault
 from detectors.contract import Kind
+from exporter.pages.cards import group_card
+from training.groups.watch import Watch
 
 
 def noise(members, steps, seed=0):
@@ -48,6 +50,56 @@ def test_many_members_anomalous_together():
     assert (result.score > 1).all() and all(max(members) < 12 for members in result.members)
 
 
+@pytest.mark.parametrize("members", [2, 3, 4, 10])
+@pytest.mark.parametrize("size", [12, 100])
+def test_one_odd_member_is_not_widespread(members, size):
+    values = noise(members, 2060)
+    values[1, 2000:] += size
+    assert kinds(Watch().advance(values)) == {Kind.DIVERGED}
+    assert Watch().run(values).first_named == 1
+
+
+def test_members_that_freeze_one_after_another_are_all_counted():
+    values, watch = noise(20, 600), Watch()
+    for member in range(8):
+        values[member, 500 + 10 * member :] = 50
+    watch.run(values)
+    (episode,) = watch.group.snapshot().worst
+    card = group_card(episode, [member["member"] for member in episode.members])
+    assert (episode.kind, episode.responsible, card.unnamed) == (Kind.FLAT, 8, 3)
+    assert card.why.startswith("8 members that normally vary")
+
+
+@pytest.mark.parametrize(
+    ("signal", "ignored", "heard"),
+    [
+        ({"min_deviation": {"absolute": 15}}, 10, 20),
+        ({"min_deviation": {"relative": 0.3}}, -10, -20),
+        ({"direction": "above"}, -20, 20),
+        ({"direction": "below"}, 20, -20),
+    ],
+)
+@pytest.mark.parametrize("members", [slice(1), slice(None)], ids=["one", "all"])
+def test_deviations_that_the_signal_ignores_do_not_count(signal, ignored, heard, members):
+    for shift, flagged in (ignored, False), (heard, True):
+        values = noise(8, 2060)
+        values[members, 2000:] += shift
+        assert Watch().run(values).score[2020] > 1
+        assert (Watch(signal=signal).run(values).score[120:] > 1).any() == flagged
+
+
+@pytest.mark.parametrize("members", [slice(1), slice(4), slice(None)], ids=["one", "some", "all"])
+@pytest.mark.parametrize("step", [60, 300])
+def test_a_new_nightly_routine_is_accepted_on_its_third_night_and_blinds_no_other_hour(members, step):
+    day = 86400 // step
+    values, hours = noise(10, 12 * day), np.arange(12 * day) / day * 24
+    values[members, (hours > 6 * 24) & (hours % 24 >= 2) & (hours % 24 < 3)] += 25
+    values[members, hours >= 11 * 24 + 14] += 25
+    flagged = (Watch(step).run(values).score > 1).reshape(12, day)
+    assert np.flatnonzero(flagged.any(axis=1)).tolist() in ([6, 7, 11], [6, 11])
+    assert not flagged[11, : day // 2].any()
+
+
 def test_all_peers_anomalous_together():
     values = balanced(np.random.default_rng(0), 20, 3030, 60)
     values[:, 3000:] *= 2.5
@@ -86,6 +138,14 @@ def test_a_member_that_goes_back_to_where_it_has_always_rested_is_idle():
     values = noise(5, 1400)
     values[0, :1000] = values[0, 1100:] = 0
     assert Watch().run(values).entropy[1100:].min() > 2
+
+
+def test_a_coarse_gauge_may_lie_on_its_floor_for_longer():
+    values = noise(5, 1200)
+    values[0] = np.maximum(values[0], 48.7)
+    values[0, 1000:1025] = 48.7
+    values[0, 1100:1125] = 50
+    assert np.flatnonzero(Watch().run(values).score > 1)[0] > 1100
 
 
 def test_counts_that_often_repeat_are_not_flat():

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchmarks.fleets import MONDAY, Watch, balanced
+from benchmarks.fleets import balanced
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.groups.pipeline import GroupPipeline, size_problem
 from exporter.engine.pipeline import SignalPipeline
 from exporter.series import Frame, key_of
+from tests.exporter.frames import MONDAY
+from training.groups.watch import Watch
 
 
 def eventful(members=12, steps=700):
@@ -115,6 +117,7 @@ def test_gauges_of_a_machine_that_lacks_a_signal(hosts):
     assert found == {
         ("anomaly_group_entropy", "host0", "machine"): 0,
         ("anomaly_group_active", "host0", "machine"): 1,
+        ("anomaly_group_responsible_members", "host0", "machine"): 1,
         ("anomaly_group_episode_start_timestamp_seconds", "host0", "machine", "missing"): MONDAY + 60 * 287,
         ("anomaly_group_members", "host0", "live", "machine"): 1,
         ("anomaly_group_members", "host0", "idle", "machine"): 1,

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.fleets import FLEETS, Watch
+from benchmarks.fleets import FLEETS
+from detectors.presence import Fate
+from training.groups.watch import Watch
 
 STEPS, CHANGE = 3800, 3000
 STEP = np.arange(STEPS)
@@ -35,12 +37,44 @@ def as_rates(values):
     return np.ascontiguousarray(sums / 5)
 
 
+def told(lives, fate=Fate.REMOVED):
+    """What Prometheus knows of each member once it has ended."""
+    return np.array([fate * (last < STEP) for _, last in lives], np.int8)
+
+
+def told_if_needed(change):
+    """Only Prometheus can tell scaling down from a crash. The other changes explain themselves."""
+    return told(PLANNED[change]) if change.startswith("scaling down") else None
+
+
 @pytest.mark.parametrize("fleet", FLEETS)
 @pytest.mark.parametrize("change", PLANNED)
 def test_planned_changes_raise_no_alert(change, fleet):
-    values = fleet_of(PLANNED[change], fleet)
-    assert not any(Watch().run(values).members[CHANGE:])
-    assert not any(Watch(query="rate(x[5m])").run(as_rates(values)).members[CHANGE:])
+    values, fates = fleet_of(PLANNED[change], fleet), told_if_needed(change)
+    assert not any(Watch().run(values, fates=fates).members[CHANGE:])
+    assert not any(Watch(query="rate(x[5m])").run(as_rates(values), fates=fates).members[CHANGE:])
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5])
+def test_members_that_vanish_with_no_sign_of_intent_are_missing(lost):
+    lives = [(0, CHANGE)] * lost + [FOUNDER] * (10 - lost)
+    assert sorted(Watch().run(fleet_of(lives)).members[CHANGE + 8]) == list(range(lost))
+    assert not any(Watch().run(fleet_of(lives), fates=told(lives)).members[CHANGE:])
+
+
+def test_a_newcomer_does_not_hide_a_member_whose_target_is_down():
+    lives = [(0, CHANGE), (CHANGE - 5, STEPS), *[FOUNDER] * 9]
+    assert not any(Watch().run(fleet_of(lives)).members[CHANGE:])
+    assert Watch().run(fleet_of(lives), fates=told(lives, Fate.FAILED)).members[CHANGE + 8] == [0]
+
+
+@pytest.mark.parametrize("fleet", FLEETS)
+def test_a_group_that_scales_all_day_is_quiet_and_still_hears_its_members(fleet):
+    lives = [FOUNDER] * 10 + [(at, at + 100) for at in range(200, STEPS, 70)]
+    values = fleet_of(lives, fleet)
+    assert Watch().run(values).alerts(60) == 0
+    values[:, CHANGE + 20 :] *= 2.5
+    assert (Watch().run(values).score[CHANGE + 21 : CHANGE + 60] > 1).all()
 
 
 @pytest.mark.parametrize("change", ["scaling down", "up, then slowly down", "rolling deployment, new first"])
@@ -48,7 +82,7 @@ def test_a_member_that_vanishes_afterwards_is_missing(change):
     lives = list(PLANNED[change])
     member = next(row for row, (_, last) in enumerate(lives) if last == STEPS)
     lives[member] = lives[member][0], 3600
-    result = Watch().run(fleet_of(lives))
+    result = Watch().run(fleet_of(lives), fates=told_if_needed(change))
     assert result.first_named == member and result.score[3607] <= 1 < result.score[3608]
 
 
@@ -58,7 +92,7 @@ def test_a_late_replacement_ends_the_fault():
 
 
 def test_without_scaling_every_departure_is_a_fault():
-    result = Watch(scales=False).run(fleet_of(PLANNED["scaling down"]))
+    result = Watch(scales=False).run(fleet_of(PLANNED["scaling down"]), fates=told_if_needed("scaling down"))
     assert sorted(result.members[CHANGE + 8]) == [5, 6, 7, 8, 9]
 
 

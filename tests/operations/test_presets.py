@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from exporter.config.root import load_config
+from exporter.pods import POD_NAME, workload_name
 from exporter.source.promql import add_matchers
 from tests.stack import ROOT, Exporter, History, NodeExporter, Prometheus, run_cli, wait_for
 
@@ -22,6 +23,16 @@ PODS = {
     "web-v2-5d4f8b7c9-2xkqp": "web-v2",
     "long" * 12 + "-5d4f8b7c92xkqp": "long" * 12,
     "debug": "debug",
+    "shop-backend-x7k2p": "shop-backend",
+    "shop-frontend-q8w2z": "shop-frontend",
+    "shard-1-7d9f8b6c5d-x7k2p": "shard-1",
+    "render-17-k4m9z": "render",  # an Indexed Job
+    "reindex-28912345-3-k4m9z": "reindex",
+    # A name is cut to 58 characters before the last five are added.
+    **{
+        f"{name}-5d4f8b7c9d-"[:58] + "2xkqp": name[:58]
+        for name in (("very-long-name-" * 5)[:n] + "e" for n in range(45, 62))
+    },
 }
 # Each job's metric, its label for the status, and its buckets' unit in seconds.
 SERVICES = {
@@ -98,6 +109,11 @@ def test_pods_count_towards_their_workload(prometheus):
         assert values(prometheus, "kubernetes_cpu", "workload", ago)["api"] == pytest.approx(3, rel=0.15)
         assert values(prometheus, "kubernetes_memory", "workload", ago)["api"] == pytest.approx(500 * MIB, rel=0.05)
         assert values(prometheus, "kubernetes_throttling", "workload", ago)["api"] == pytest.approx(0.05)
+
+
+def test_the_exporter_reads_pod_names_as_the_preset_does():
+    assert {name: workload_name(name) for name in PODS} == PODS
+    assert all(POD_NAME in signal.query for name, signal in SIGNALS.items() if name.startswith("kubernetes"))
 
 
 def test_each_librarys_names_give_the_same_figures(prometheus):

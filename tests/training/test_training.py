@@ -3,12 +3,15 @@ import torch
 
 from detectors.features.comparisons import COMPARISONS
 from detectors.loop import TRACE
-from detectors.scoring.weights import WEIGHTS, shipped_weights
+from detectors.scoring.weights import GROUP_WEIGHTS_FILE, WEIGHTS, shipped_weights
 from training.examples import collect, run_case
 from training.faults import generate
 from training.figures import Labels, Scored, alert_figures, count_alerts
 from training.fit import fit
-from training.network import Scorer, plain_weights
+from training.groups import fleets
+from training.groups.examples import Recorder, fleet_bags, plain_group_weights
+from training.groups.rounds import GROUPS, group_scorer
+from training.network import plain_weights, series_scorer
 
 
 def mistakes(cases, weights):
@@ -27,14 +30,15 @@ def test_the_shipped_weights_fit_the_scorer_and_are_monotone():
 
 
 def test_what_is_fitted_is_what_is_served():
-    scorer, weights, compared = Scorer(), shipped_weights(), 0
-    scorer.load_state_dict({name: torch.tensor(weights[name][0]) for name in WEIGHTS.names})
+    scorer, weights, compared = series_scorer(), shipped_weights(), 0
+    for name, parameter in scorer.by_name().items():
+        parameter.data = torch.tensor(weights[name][0])
     for case in (generate(2, number) for number in range(20)):
         trace = np.zeros((1, len(case.values)), TRACE)
         scores = run_case(case, weights, trace=trace)
         steps = torch.from_numpy(trace.view(np.float32).reshape(len(case.values), 1, -1))
         with torch.no_grad():
-            fitted = 2 ** scorer.heads(steps).amax(-1).numpy()
+            fitted = 2 ** scorer.networks.heads(steps).amax(-1).numpy()
         inside = (scores.lower[0] < case.values) & (case.values < scores.upper[0])
         by_network = inside & (scores.score[0] > 1) & (scores.reason["measure"][0] != 4)
         assert (scores.score[0, by_network] <= fitted[by_network] * 1.001).all()  # rules only ever lower it
@@ -56,3 +60,35 @@ def test_alert_figures():
     scores[[100, 1005, 2015]] = scores[2500:2514] = 2  # too early to judge; caught; too late; two hours of a false one
     f1, false_a_week = alert_figures([Scored(labels, times, scores)])
     assert (f1, false_a_week) == (2 / (1 + 2 + 2), 2 / (8 / 7))
+
+
+def test_what_is_fitted_for_groups_is_what_is_served():
+    scorer, weights = group_scorer(), shipped_weights(GROUP_WEIGHTS_FILE)
+    for name, parameter in scorer.by_name().items():
+        parameter.data = torch.tensor(weights[name][0])
+    assert (scorer.networks.first[..., : scorer.networks.comparisons] >= 0).all()
+    values = np.random.default_rng(0).normal(50, 1, (8, 600))  # too short for a routine
+    values[:3, 500:] += 15
+    score, trace = Recorder(weights, {}).run(values)
+    with torch.no_grad():
+        fitted = 2 ** scorer.networks.heads(torch.from_numpy(trace["inputs"][:, None])).amax(-1).numpy()
+    assert score.max() > 1
+    np.testing.assert_allclose(score[120:], fitted[120:], rtol=1e-3)
+
+
+def test_fitting_groups_beats_the_plain_weights_on_new_fleets():
+    plain = plain_group_weights()
+    weights = fit([fleet_bags(plain, 5, number) for number in range(40)], 400, 0, GROUPS)
+
+    def wrong(weights):
+        count = 0
+        for fleet in (fleets.generate(6, number) for number in range(20)):
+            recorder = Recorder(weights, fleet.options)
+            score, _ = recorder.run(fleet.values[:, : -fleets.TRIAL])
+            count += count_alerts(fleet.line.times[np.flatnonzero(score > 1)])
+            for values, incidents in fleets.trials(fleet):
+                score, _ = recorder.run(values, on_trial=True)
+                count += sum(one.worth for one in incidents if not (score[one.steps] > 1).any())
+        return count
+
+    assert wrong(weights) < 0.8 * wrong(plain)

@@ -69,6 +69,8 @@ class History:
         remark = ""
         while start <= end:
             answer = self._read(start, end, known)
+            with self._pacer.turn(self._reader.api):
+                answer = self._reader.explain(answer, pipeline.silent_in(answer.frame))
             yield answer.frame
             start = int(answer.frame.times[-1]) + self._signal.step
             remark = answer.remark(pipeline.refused + answer.overflow) or remark

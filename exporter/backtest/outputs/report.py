@@ -101,7 +101,16 @@ def _card(result: AnyResult, tracks: Tracks, episode: Episode) -> Card:
     times, steps = tracks.times[around], tracks.steps[0, around]
     lines = steps["value"], steps["expected"], steps["lower"], steps["upper"]
     shown = OpenEpisode(
-        {}, result.detector, episode.kind, episode.start, episode.score, times, *lines, reason=episode.reason
+        {},
+        result.detector,
+        episode.kind,
+        episode.start,
+        episode.score,
+        times,
+        *lines,
+        [],
+        episode.responsible,
+        episode.reason,
     )
     if isinstance(result, GroupResult):
         return group_card(shown, episode.members, episode.end)

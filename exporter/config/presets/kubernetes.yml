@@ -1,12 +1,12 @@
 # Workloads, from the kubelet's cAdvisor.
-# `workload` is the pod's name without what Kubernetes generates: an ordinal, or hashes, which have no vowels.
+# `workload` is the pod's name without what Kubernetes generates: an ordinal, an index, or hashes, which have no vowels.
 # The inner `max` counts a container once when two jobs scrape it. Jobs end, so silence is not reported.
 signals:
   - name: kubernetes_cpu
     query: |-
       sum by (cluster, namespace, workload) (label_replace(
         max by (cluster, namespace, pod, container) (rate(container_cpu_usage_seconds_total{container!="",container!="POD"}[5m])),
-        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
     unit: cores
     direction: both
     min_deviation: {absolute: 0.1, relative: 0.3}
@@ -19,7 +19,7 @@ signals:
     query: |-
       max by (cluster, namespace, workload) (label_replace(
         max by (cluster, namespace, pod, container) (container_memory_working_set_bytes{container!="",container!="POD"}),
-        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
     unit: bytes
     direction: above
     min_deviation: {absolute: 67108864, relative: 0.2}
@@ -32,10 +32,10 @@ signals:
     query: |-
       sum by (cluster, namespace, workload) (label_replace(
         max by (cluster, namespace, pod, container) (rate(container_cpu_cfs_throttled_periods_total{container!="",container!="POD"}[5m])),
-        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
       / (sum by (cluster, namespace, workload) (label_replace(
         max by (cluster, namespace, pod, container) (rate(container_cpu_cfs_periods_total{container!="",container!="POD"}[5m])),
-        "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?")) > 1)
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")) > 1)
     unit: ratio
     direction: above
     min_deviation: {absolute: 0.15}

@@ -21,7 +21,7 @@ _LAST = np.dtype(
         ("shares", "f8", (NAMED,)),
     ]
 )
-LAYOUT: Layout = {"recent": recent.RECENT, "last": _LAST}
+LAYOUT: Layout = {"recent": recent.RECENT, "last": _LAST, "responsible": np.dtype([("count", "i8")])}
 
 
 def record(shown: State, times: Ints, step: int, scores: GroupScores, digests: NDArray[np.uint64]) -> None:
@@ -33,26 +33,33 @@ def record(shown: State, times: Ints, step: int, scores: GroupScores, digests: N
     groups = np.flatnonzero(flagged.any(axis=1))
     columns = len(times) - 1 - flagged[groups, ::-1].argmax(axis=1)
     last["members"][groups], last["shares"][groups] = scores.members[groups, columns], scores.shares[groups, columns]
+    shown["responsible"]["count"][groups] = scores.responsible[groups, columns]
     last["digests"][groups] = digests[scores.members[groups, columns]]
+
+
+def sizes_of(shown: State) -> Ints:
+    """Each group's members at the last step, without the missing ones."""
+    return np.asarray(shown["last"]["census"][:, Status.LIVE : Status.MISSING].sum(axis=1))
 
 
 def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int) -> Snapshot:
     shown, roster = membership.groups.state("groups/shown/"), membership.index.roster
     latest, episodes, last = shown["recent"], shown["episode"], shown["last"]
-    sizes = last["census"][:, Status.LIVE :].sum(axis=1)
+    sizes = sizes_of(shown)
     reporting, refused, scored = sizes > 0, sizes > group.max_members, np.isfinite(latest["score"])
+    anomalous, counts = (episodes["start"] > 0) | (latest["score"] > 1), shown["responsible"]["count"]
     columns = [
         Column("anomaly_group_entropy", np.where(reporting, latest["value"], np.nan)),
         Column("anomaly_group_score", np.where(reporting, latest["score"], np.nan)),
+        Column("anomaly_group_responsible_members", np.where(anomalous, counts, np.nan)),
         *recent.episode_columns("anomaly_group", episodes, {}),
     ]
     for status in list(Status)[Status.LIVE :]:
-        counts = np.where(reporting, last["census"][:, status], np.nan)
-        columns.append(Column("anomaly_group_members", counts, {"state": status.name.lower()}))
+        members = np.where(reporting, last["census"][:, status], np.nan)
+        columns.append(Column("anomaly_group_members", members, {"state": status.name.lower()}))
     labels = {**group.labels, "group": group.name}
     sheets = [Sheet(f"group/{group.name}", roster, labels, columns, reserved=frozenset({"state"}))]
 
-    anomalous = (episodes["start"] > 0) | (latest["score"] > 1)
     still_there = membership.seats["digest"][last["members"]] == last["digests"]
     responsible = np.where(anomalous[:, None] & still_there, last["members"], -1)
     rows, shares, names = responsible[responsible >= 0], last["shares"][responsible >= 0], membership.names
@@ -63,7 +70,11 @@ def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int)
         sheets.append(Sheet(f"group/{group.name}/{signal}", series, {**labels, "signal": signal}, [column]))
 
     worst = [
-        replace(episode, members=[{**own, "signal": signal} for signal, own in names.of(responsible[row])])
+        replace(
+            episode,
+            members=[{**own, "signal": signal} for signal, own in names.of(responsible[row])],
+            responsible=int(counts[row]),
+        )
         for row, episode in recent.worst_episodes(latest, episodes, now, step, "entropy", roster.labels).items()
     ]
     states = {

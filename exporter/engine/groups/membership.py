@@ -1,12 +1,13 @@
 """Which series are members of which group, as they come and go."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detectors.contract import Arrays, Floats, Ints, Layout
+from detectors.contract import Arrays, Ints, Layout
 from detectors.groups.contract import Seating
 from detectors.table import Table, prefixed
 from exporter.config.groups import GroupConfig
@@ -58,9 +59,9 @@ class Membership:
     def seats(self) -> np.ndarray:
         return self.members.state()["seats"]
 
-    def gather(self, matrices: Iterable[Floats], steps: int) -> Floats:
+    def gather(self, matrices: list[NDArray[Any]], blank: float = np.nan) -> NDArray[Any]:
         """The signals' matrices as one, with a row for each member."""
-        gathered = np.full((self.members.size, steps), np.nan)
+        gathered = np.full((self.members.size, matrices[0].shape[1]), blank, matrices[0].dtype)
         for rows, sources, matrix in zip(self._rows, self._sources, matrices, strict=True):
             gathered[rows] = matrix[sources]
         return gathered

@@ -37,3 +37,15 @@ def past():
 
 def future():
     return frame_of([({"kind_of": name}, values[SAVED_AFTER:]) for name, values in _series().items()], SAVED_AFTER, 300)
+
+
+FLEET_OPTIONS = {"step": 300, "query": "rate(load[5m])", "method": "article"}
+FLEET_SAVED_AFTER = 9 * DAY
+
+
+def fleet():
+    """The members behind the saved state of `signal/load` and `group/fleet`."""
+    rng, t = np.random.RandomState(0), np.arange(FLEET_SAVED_AFTER + 3 * DAY)
+    values = (50 + 15 * np.sin(2 * np.pi * t / DAY) + rng.normal(size=len(t))) * rng.normal(1, 0.02, (6, len(t)))
+    values[0, FLEET_SAVED_AFTER - 55 : FLEET_SAVED_AFTER + 10] = 45
+    return values

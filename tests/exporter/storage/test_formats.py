@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from exporter.config.groups import GroupConfig
+from exporter.config.root import load_config
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.live.lineage import group_lineage, signal_lineage
@@ -15,6 +16,7 @@ from exporter.source.shards import Shard
 from exporter.storage import Store
 from tests.exporter.frames import MONDAY, frame_of, gauge, in_blocks, noise, pipeline_of
 from tests.exporter.storage import estate
+from training.groups.watch import Watch
 
 SAVED_AFTER, INCIDENT = 600, 595
 DETECTORS = ["auto", *({"type": name, "training_steps": 500} for name in ("sarimax", "cnn", "lstm"))]
@@ -96,3 +98,41 @@ def test_what_was_upgraded_is_saved_and_opened_unchanged(pipeline, tmp_path):
         store.save("signal/weeks", pipeline.export())
         assert successor.restore(store.load("signal/weeks"))
     np.testing.assert_equal(by_kind(successor, estate.future()), by_kind(pipeline, estate.future()))
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    """Days of learning by the first release, saved while one member was frozen."""
+    shutil.copytree(Path(__file__).parent / "format-1", tmp_path, dirs_exist_ok=True)
+    watch = Watch(**estate.FLEET_OPTIONS)
+    with closing(Store(tmp_path)) as store:
+        assert watch.series.restore(store.load("signal/load")) and watch.group.restore(store.load("group/fleet"))
+    return watch
+
+
+def test_a_group_goes_on_with_its_episode_and_no_burst_of_alerts(fleet):
+    (episode,) = fleet.group.snapshot().worst
+    assert (episode.kind.name, episode.members, episode.responsible) == (
+        "DIVERGED",
+        [{"member": "0", "signal": "load"}],
+        1,
+    )
+    result = fleet.run(estate.fleet()[:, estate.FLEET_SAVED_AFTER :])
+    assert np.isfinite(result.score).all() and result.entropy[0] == 0
+    assert result.members[:10] == [[0]] * 10 and not any(result.members[30:])
+
+
+@pytest.mark.parametrize("members", [[3], [1, 2, 3, 4, 5]])
+def test_a_group_finds_an_incident_soon_after_the_upgrade(fleet, members):
+    values = estate.fleet()[:, estate.FLEET_SAVED_AFTER :][:, :70]
+    values[members, 50:] += 30
+    assert fleet.run(values).members[-1][0] in members
+
+
+def test_the_kubernetes_preset_keeps_what_it_learned_under_its_first_pattern():
+    signal = load_config(None).signals["kubernetes_cpu"]
+    first = """sum by (cluster, namespace, workload) (label_replace(
+  max by (cluster, namespace, pod, container) \
+(rate(container_cpu_usage_seconds_total{container!="",container!="POD"}[5m])),
+  "workload", "$1", "pod", "(.+?)(?:(?:-[b-df-hj-np-tv-xz0-9]{6,10})?-[b-df-hj-np-tv-xz0-9]{5,15}|-[0-9]+)?"))"""
+    assert signal_lineage(signal, Shard()).settings["query"] == first
