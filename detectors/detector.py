@@ -14,6 +14,7 @@ from detectors.models.seasonal.clock_change import clock_changes
 from detectors.models.seasonal.forecast import forecast
 from detectors.models.seasonal.profiles import plan_cycles
 from detectors.pace import Pace
+from detectors.scoring.scorer import HEADS
 from detectors.scoring.strictness import Verdicts, apply_settings
 from detectors.scoring.thresholds import threshold_layout, with_threshold
 from detectors.scoring.units import UNITS, in_units, unit_of
@@ -61,6 +62,7 @@ class Auto(Detector):
         changes = np.zeros_like(block.times) if settings.zoned else clock_changes(block.times)
         components, times = Components(*(state[name] for name in RECORDS)), (block.times, block.clock, changes)
         scratch = np.zeros(1, SCRATCH)
+        scratch["heads"] = HEADS
         scratch["explained_above"] = (settings.threshold.method == "auto") / settings.sensitivity
         run_block(components, self._plans, pace, self._weights, *times, values, verdicts, scratch, trace)
         if predict:

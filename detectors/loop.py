@@ -37,6 +37,7 @@ SCRATCH = np.dtype(
     [
         ("outlook", OUTLOOK),
         ("seen", OBSERVATION),
+        ("heads", "i8"),  # see `network_score`
         ("explained_above", "f8"),  # the settings will not flag a lower score, so it needs no reason
         *((name, "f8", (2,)) for name in ("usual_allowance", "error_allowance", "routine", "width")),
         ("band_inputs", "f4", (2, BAND_INPUTS)),
@@ -184,7 +185,7 @@ def _score(
             work.inputs[COMPARISONS + at] = context
         routine = work.routine[seen.side]
         beyond_routine = abs(seen.departure) / routine if routine else np.inf
-        score = max(score, min(share * network_score(weights, work.inputs, work.hidden), beyond_routine))
+        score = max(score, min(share * network_score(weights, work.inputs, work.hidden, work.heads), beyond_routine))
     moved = abs(seen.change) > resolution(value)
     frozen = flatline_score(series.flatline, moved, series.noise.repeats, pace, outlook.samples)
 

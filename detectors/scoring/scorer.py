@@ -49,9 +49,10 @@ def attention(yardsticks: Record, sizes: Record, side: int, floor: float) -> flo
 
 
 @inlined
-def network_score(weights: Record, inputs: Record, hidden: Record) -> float:
+def network_score(weights: Record, inputs: Record, hidden: Record, heads: int) -> float:
+    """With a constant for `heads`, the compiler would write the loop out, which takes it seconds."""
     highest = np.float32(-np.inf)
-    for head in range(HEADS):
+    for head in range(heads):
         highest = max(highest, head_output(weights, head, inputs, hidden))
     return float(np.exp2(highest))
 
