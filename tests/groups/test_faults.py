@@ -17,6 +17,16 @@ def kinds(outcomes):
     return {Kind(kind) for outcome in outcomes for kind in outcome.episodes.kind[0] if kind}
 
 
+@pytest.mark.parametrize("fleet", FLEETS)
+def test_a_large_group_still_finds_a_diverging_member_after_weeks(fleet):
+    rng, watch = np.random.default_rng(2), Watch()
+    values = FLEETS[fleet](rng, 100, 20_100, 60)
+    watch.run(values[:, :20_000])
+    for _ in range(5):
+        member, faulty = with_fault(rng, fleet, FAULTS["diverges"], values, 20_000)
+        assert deepcopy(watch).run(faulty).first_named == member
+
+
 @pytest.mark.parametrize("members", [10, 100])
 @pytest.mark.parametrize("fleet", FLEETS)
 def test_a_healthy_fleet_is_quiet_and_each_fault_names_its_member(fleet, members):

@@ -17,7 +17,8 @@ from training.network import Networks, Scorer
 SETS = ("asd", "services")
 ROUNDS, FLEETS_A_ROUND, UPDATES = 2, 600, 2500
 _INTERIM_UPDATES = 1000
-_CONTEXT = "^[^/]+$"  # only comparisons have a slash in their names
+# Labelled groups are older than generated ones. A head that saw the age would learn to doubt every old group.
+_CONTEXT = "members|hardly any samples"
 _INPUTS_OF = {
     # All labelled groups have 19 members. This head may doubt smaller ones, but must serve larger ones too.
     Head.LABELLED: "(score|onset|jump|distance) /|few members|samples|first days",
@@ -27,13 +28,15 @@ _INPUTS_OF = {
     Head.LINKS: f"(regrouped|bonded) /|{_CONTEXT}",
 }
 _COSTS = {"generated": Costs(3, 2), "asd": Costs(70, 18), "services": Costs(60, 20)}
+# Documented faults of peers must be found every time.
+_WORTH = np.array([2 if head in (Head.APART, Head.LINKS) else 1 for head in range(HEADS + 1)], float)
 
 
 def group_scorer() -> Scorer:
     return Scorer(None, Networks(INPUT_NAMES, COMPARISONS, [_INPUTS_OF[head] for head in Head]), WEIGHTS)
 
 
-GROUPS = Recipe(group_scorer, _COSTS, np.ones(HEADS + 1), 5e-4)
+GROUPS = Recipe(group_scorer, _COSTS, _WORTH, 5e-4)
 
 
 def gather(real: list[Case], seed: int) -> list[Bags]:
