@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from detectors.compiled import inlined
-from detectors.groups.following import ALIKE, LEARNED, clip
+from detectors.features.floats import clip
+from detectors.groups.following import ALIKE, LEARNED
 
 DRIFT = np.dtype(
     [

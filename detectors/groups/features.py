@@ -12,7 +12,7 @@ from detectors.contract import Floats, Ints
 from detectors.features.comparisons import levelled
 from detectors.features.floats import SMALLEST, fading
 from detectors.features.residuals import LANES
-from detectors.features.yardsticks import KINDS, YARDSTICK_NAMES
+from detectors.features.yardsticks import KINDS, THIRD, YARDSTICK_NAMES
 from detectors.groups.contract import ZERO
 from detectors.groups.ranks import quantile
 from detectors.settings import DAY
@@ -27,13 +27,16 @@ SIZE_NAMES = (*_POOLED, *(f"lasting {name}" for name in _POOLED[:LASTING]))
 SIZES = len(SIZE_NAMES)
 BANKS = SIZES // LANES  # records of yardsticks
 COMPARISON_NAMES = tuple(f"{size} / {yardstick}" for yardstick in (*YARDSTICK_NAMES, "one") for size in SIZE_NAMES)
-CONTEXT_NAMES = ("few members", "many members", "hardly any samples", "few samples", "first days")
+# Members that are often far apart are no true peers, and one more excursion of theirs means less.
+_USUAL = SIZE_NAMES.index("highest distance"), SIZE_NAMES.index("mean distance")
+CONTEXT_NAMES = (
+    *("few members", "many members", "hardly any samples", "few samples", "first days"),
+    *(f"usual {SIZE_NAMES[at]}" for at in _USUAL),
+)
 INPUT_NAMES = COMPARISON_NAMES + CONTEXT_NAMES
 COMPARISONS, INPUTS = len(COMPARISON_NAMES), len(INPUT_NAMES)
-_LASTING_RATE, _AGREEMENT = (
-    1 / 4,
-    1.5,
-)  # an average counts up to this many times the present step, so that it ends with it
+_LASTING_RATE = 1 / 4
+_AGREEMENT = 1.5  # an average counts up to this many times the present step, so that it ends with it
 _FLOOR = np.float32(0.02)  # added to every yardstick: a group that has never stirred is not infinitely quiet
 
 
@@ -75,3 +78,5 @@ def fill_inputs(inputs: Record, sizes: Record, banks: Record, members: int, samp
     size, age = (fading(members, 5), 1 - fading(members, 100)), (fading(samples, 100), fading(samples, 1000))
     for at, context in enumerate((*size, *age, fading(samples * step, 2 * DAY))):
         inputs[COMPARISONS + at] = context
+    for at, usual in enumerate(_USUAL, INPUTS - len(_USUAL)):
+        inputs[at] = levelled(banks[usual // LANES].sizes[THIRD, usual % LANES], np.float32(1))

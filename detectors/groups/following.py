@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from detectors.compiled import inlined
+from detectors.features.floats import clip
 
 _MOMENTS = ("mean", "mean_level", "covariance", "level_variance", "variance")
 FIT = np.dtype(
@@ -21,11 +22,6 @@ FEWEST_STEPS, _MEMORY = 60, 2000
 ALIKE = 8  # steps that are taken to be one observation, since neighbouring errors are correlated
 LEARNED = 3.0  # standard deviations: the most that one step can teach
 _TINY = 1e-300
-
-
-@inlined
-def clip(number: float, limit: float) -> float:
-    return min(max(number, -limit), limit)
 
 
 @inlined

@@ -17,6 +17,7 @@ from detectors.table import widened, with_room
 
 _ONE_ONSET = 3.0  # the highest member's, over that of all
 _JUMPS = 1.5, 1.2, 0.6, 0.7  # it kept none: these are usual half-day maxima
+_DISTANCES = 1.0, 0.8, 0.4, 0.4  # of the highest, which is all that it kept
 _FEWER_BLOCKS = 1  # doublings; it had 24 stretches where there are 8 blocks
 
 
@@ -25,10 +26,12 @@ def from_verdict(saved: State, owner: str, step: int) -> Arrays:
     new, pulse = with_room(len(old), scorer.GROUP), with_room(len(old), health.GROUP)
     pulse["steps"], pulse["stalled"] = peers["steps"].max(axis=1), peers["stalled"].min(axis=1)
     new["steps"], new["size"], new["upset_until"] = old["steps"], old["size"], old["upset_until"][:, 1]
-    onset, crowd, own, distance, regrouped, bonded = np.maximum(old["maxima"]["median"], old["maxima"]["open"]).T
+    median, under_way = old["maxima"]["median"], old["maxima"]["open"]  # the latter may hold an incident
+    onset, crowd, own, distance, regrouped, bonded = np.where(median > 0, median, under_way).T
     pooled = [own, own, crowd, crowd, _ONE_ONSET * onset, _ONE_ONSET * onset, onset, onset]
     pooled += [np.full(len(old), jump) for jump in _JUMPS]
-    pooled += [figure for figure in (distance / NOTABLE_DISTANCE, regrouped, bonded) for _ in _JUMPS]
+    pooled += [share * distance / NOTABLE_DISTANCE for share in _DISTANCES]
+    pooled += [links for links in (regrouped, bonded) for _ in _JUMPS]
     maxima, banks = np.stack(pooled + pooled[:LASTING], axis=1).reshape(-1, BANKS, 1, LANES), new["banks"]
     banks["sizes"][:, :, : RECORD + 1], banks["sizes"][:, :, [MEAN, FAST]] = maxima, maxima / 2
     banks["maxima"], banks["records"], banks["blocks"] = packed(maxima), packed(maxima), BLOCKS

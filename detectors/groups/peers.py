@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from detectors.compiled import compiled, inlined
 from detectors.contract import Flags, Floats, Ints
+from detectors.features.floats import clip
 from detectors.groups.contract import AWAY, FLAT, LIVE, ZERO, GroupBlock, Statuses
 from detectors.groups.drift import DRIFT, is_learning, track, unrest_of
 from detectors.groups.evidence import matters
-from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, clip, learn, predict
+from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, learn, predict
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
 from detectors.groups.ranks import quantile

@@ -15,6 +15,7 @@ from training.timeline import Timeline
 
 _STEPS = (15, 30, 60, 60, 60, 60, 120, 300, 300, 300, 900)
 _MOST_CELLS, _YOUNG = 120_000, 0.25
+_OLD, _MOST_CELLS_IF_OLD = 0.1, 1_200_000  # a few fleets are both large and old, which costs more to run
 TRIAL = 100  # steps
 _HELD = 3  # steps, drawn from a fault that must stay flagged
 
@@ -33,7 +34,7 @@ class Fleet:
 def generate(seed: int, number: int) -> Fleet:
     rng = np.random.default_rng([seed, number])
     members = round(float(np.exp(rng.uniform(np.log(2), np.log(40 if rng.random() < 0.85 else 500)))))
-    longest = min(max(_MOST_CELLS // members, 700), 12_000)
+    longest = min(max((_MOST_CELLS_IF_OLD if rng.random() < _OLD else _MOST_CELLS) // members, 700), 12_000)
     longest = 500 if rng.random() < _YOUNG else longest
     line = Timeline(rng, int(rng.choice(_STEPS)), int(rng.integers(FIRST_SCORE + TRIAL, longest)))
     shared, spread = _shared_load(line, members) if line.chance(0.55) else _own_loads(line, members)

@@ -24,7 +24,7 @@ _INPUTS_OF = {
     Head.LABELLED: "(score|onset|jump|distance) /|few members|samples|first days",
     Head.CROWD: f"(second|median|mean) (score|onset) /|{_CONTEXT}",
     Head.ALONE: f"highest score /|{_CONTEXT}",
-    Head.APART: f"highest distance /|{_CONTEXT}",
+    Head.APART: f"highest distance /|usual|{_CONTEXT}",
     Head.LINKS: f"(regrouped|bonded) /|{_CONTEXT}",
 }
 _COSTS = {"generated": Costs(3, 2), "asd": Costs(70, 18), "services": Costs(60, 20)}
