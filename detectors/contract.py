@@ -37,12 +37,14 @@ class Kind(IntEnum):
     DIVERGED = 8
     CORRELATION = 9
     WIDESPREAD = 10
+    # For series with a limit.
+    RUNNING_OUT = 11
 
 
 # The evidence at a flagged step.
 REASON = np.dtype(
     [
-        ("multiple", "f4"),  # the measure over its usual size; infinite if that is 0. For FROZEN, seconds.
+        ("multiple", "f4"),  # the measure over its usual size; infinite if that is 0. Or seconds.
         ("measure", "i1"),  # a Measure
         ("record_days", "i1"),  # for how long there was no value as high or, if negative, as low
     ]
@@ -66,6 +68,8 @@ class Measure(IntEnum):
     ROUGHNESS = 3  # how much it changes from step to step
     FROZEN = 4  # how long it has not changed
     THRESHOLD = 5  # its distance from the prediction, over a `static` or `rolling` threshold
+    TIME_LEFT = 6  # how soon it will reach its limit
+    DRIFT = 7  # how far it has moved in all, over `min_deviation`
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,14 @@ class Scores:
     kind: Kinds  # a Kind, wherever the score is above 1
     trusted: Floats  # see Block.trusted
     reason: NDArray[Any]  # of REASON
+
+
+class Forecasts(NamedTuple):
+    """What was expected, at each step, of one horizon later. The bounds are to hold nine outcomes in ten."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
 
 
 class Detector(Protocol):

@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import Block, Detector, Floats, Kind, Layout, Scores, State
-from detectors.loop import SCRATCH, TRACE, run_block
+from detectors.loop import SCRATCH, TRACE, Ahead, run_block
 from detectors.models.seasonal.clock_change import clock_changes
-from detectors.models.seasonal.forecast import forecast
 from detectors.models.seasonal.profiles import plan_cycles
 from detectors.pace import Pace
 from detectors.scoring.scorer import HEADS
-from detectors.scoring.strictness import Verdicts, apply_settings
+from detectors.scoring.strictness import Verdicts, apply_settings, settings_layout
 from detectors.scoring.thresholds import threshold_layout, with_threshold
-from detectors.scoring.units import UNITS, in_units, unit_of
+from detectors.scoring.units import UNITS, in_units
 from detectors.scoring.weights import shipped_weights
-from detectors.settings import LEARNING, Settings
+from detectors.settings import Settings
 from detectors.state import RECORDS, Components
 
 _NO_TRACE = np.zeros((0, 0), TRACE)
@@ -43,7 +42,12 @@ class Auto(Detector):
 
     @property
     def layout(self) -> Layout:
-        return {"units": UNITS, **RECORDS, **threshold_layout(self._settings.threshold)}
+        return {
+            "units": UNITS,
+            **RECORDS,
+            **threshold_layout(self._settings.threshold),
+            **settings_layout(self._settings),
+        }
 
     def run(
         self,
@@ -51,8 +55,15 @@ class Auto(Detector):
         block: Block,
         predict: Callable[[Block], Floats] | None = None,
         trace: NDArray[Any] = _NO_TRACE,
+        ahead: Ahead | None = None,
     ) -> Scores:
-        """With `predict`, its predictions are judged. Where it has none, the features only learn."""
+        """With `predict`, its predictions are judged. Where it has none, the features only learn.
+
+        The first horizon of `ahead` must be 0.
+        """
+        if ahead is None:
+            wanted = int("totals" in state)
+            ahead = Ahead.asking(np.zeros(wanted, np.int64), np.tile(block.clock, (wanted, 1)), len(block.values))
         settings, pace = self._settings, self._pace
         values, units = in_units(state["units"], block.values, pace)
         verdicts = Verdicts.blank(values.shape)
@@ -64,25 +75,17 @@ class Auto(Detector):
         scratch = np.zeros(1, SCRATCH)
         scratch["heads"] = HEADS
         scratch["explained_above"] = (settings.threshold.method == "auto") / settings.sensitivity
-        run_block(components, self._plans, pace, self._weights, *times, values, verdicts, scratch, trace)
+        run_block(components, self._plans, pace, self._weights, *times, values, verdicts, scratch, trace, ahead)
         if predict:
             for figures in verdicts[:4]:
                 figures[np.isnan(predicted)] = np.nan
         incidents = (verdicts.score > 1) & (verdicts.kind != Kind.FLAT)
         verdicts = with_threshold(state, settings.threshold, values, verdicts)
         if units is not None:
-            for figures in verdicts[:3]:
+            for figures in (*verdicts[:3], *ahead.levels, *ahead.seasons):
                 figures *= units
-        return apply_settings(settings, block.values, verdicts, np.where(incidents, verdicts.expected, block.values))
-
-    def forecast(self, state: State, now: int, time: int, clock: int) -> Floats:
-        """What each series is expected to be at `time`, which reads `clock`. `now` is the last step that was run."""
-        clocks = clock + state["clock"]["offset"].astype(np.int64)
-        values = forecast(
-            state["seasonal"], state["averages"]["local"].copy(), self._plans, self._pace, now, time, clocks
-        )
-        values[state["warmup"]["samples"] <= LEARNING] = np.nan
-        return (values * unit_of(state["units"])).clip(self._settings.lowest, self._settings.highest)
+        trusted = np.where(incidents, verdicts.expected, block.values)
+        return apply_settings(settings, state, block, verdicts, ahead.seasons, trusted)
 
 
 class ModelDetector(Detector):

@@ -3,7 +3,7 @@
 They share a loop because each step's verdict decides what may be learned from it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from detectors.features.outlook import OUTLOOK, REACH, look_ahead
 from detectors.features.residuals import DOWN, LANES, UP, measure
 from detectors.features.yardsticks import begin_yardsticks, forget_departures
 from detectors.models.seasonal.clock_change import consider_change
-from detectors.models.seasonal.model import begin, carried, level_at, to_other_clock, usual_at
+from detectors.models.seasonal.model import begin, carried, level_at, profiles_at, to_other_clock, usual_at
 from detectors.pace import Pace
 from detectors.scoring.allowances import error_allowance, usual_allowance
 from detectors.scoring.band import BAND_INPUTS, BAND_SUMS, band_width, fill_band_inputs
@@ -55,6 +55,19 @@ _UNDECIDED = 0.1  # usual errors; the score fades out where the side changes, so
 _GARBAGE = 4  # reaches; before the first score, only a value this far off is kept from the model
 
 
+class Ahead(NamedTuple):
+    """Asks for the seasonal model's view of later times, as it stands at each step."""
+
+    seconds: Ints  # by horizon
+    clocks: Ints  # by horizon and step
+    levels: Floats  # the answers, by horizon, series and step
+    seasons: Floats
+
+    @classmethod
+    def asking(cls, seconds: Ints, clocks: Ints, rows: int) -> "Ahead":
+        return cls(seconds, clocks, *np.full((2, len(seconds), rows, clocks.shape[1]), np.nan))
+
+
 @compiled
 def run_block(
     state: Components,
@@ -68,6 +81,7 @@ def run_block(
     verdicts: Verdicts,
     scratch: NDArray[Any],
     trace: NDArray[Any],
+    ahead: Ahead,
 ) -> None:
     """`verdicts.expected` brings another model's predictions. Where it has none, the seasonal model's stand in."""
     work, outlook, fitted = scratch[0], scratch[0].outlook, weights[0]
@@ -94,6 +108,10 @@ def run_block(
                     _begin(series, outlook.time)
                 continue
             _predict(series, plans, pace, outlook, clocks[column], clock_changes[column], expected[row, column])
+            for horizon, seconds in enumerate(ahead.seconds):
+                clock = (ahead.clocks[horizon, column] + series.clock.offset) % WEEK
+                ahead.levels[horizon, row, column] = level_at(series.seasonal, outlook.time + seconds)
+                ahead.seasons[horizon, row, column] = profiles_at(series.seasonal, plans, clock)
             look_ahead(outlook, series)
             up, down = _draw_band(series, fitted, work)
             expected[row, column] = outlook.expected

@@ -34,6 +34,7 @@ class Frame:
     values: Floats  # NaN where the sample is absent or not finite
     present: Flags  # a NaN or infinite sample is present: it is skipped, but it is not silence
     fates: Mapping[bytes, NDArray[np.int8]] = field(default_factory=dict)  # of silent series: a Fate for each step
+    limits: Floats | None = None  # where the signal's limit is a query
 
 
 @dataclass(frozen=True, eq=False)

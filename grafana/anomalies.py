@@ -123,6 +123,15 @@ def overview() -> Json:
             color=fixed("orange"),
             noValue="None",
         ),
+        table(
+            "Running out",
+            "The 20 series that will reach their limits first, if they go on as they have.",
+            {"Time left": f"bottomk(20, max without () (anomaly_time_to_limit_seconds{chosen}))"},
+            (24, 7),
+            {"Time left": {"unit": "dtdurations"}, "signal": {"links": [to_signal]}},
+            descending=False,
+            noValue="None",
+        ),
         timeline(
             "Episodes in this time range",
             "The 20 series that were anomalous for longest.",
@@ -184,23 +193,34 @@ def series() -> Json:
             "Open episodes by detector and kind.",
             {
                 "{{detector}}: {{kind}}": (
-                    f"group by (detector, kind) ({_peak('anomaly_episode_start_timestamp_seconds' + by_detector)})"
+                    f"group by (detector, kind) ({_peak('anomaly_episode_start_timestamp_seconds' + one)})"
                 )
             },
             (24, 4),
         ),
         table(
             "Forecast",
-            "The value expected one horizon from now, for signals that set `forecast`.",
-            {"Forecast": f"max by (horizon) (anomaly_forecast{one})"},
-            (6, 5),
+            "The value expected one horizon from now, and its 90% interval, for signals that set `forecast`.",
+            {
+                column: f"max by (horizon) (anomaly_forecast{ending}{one})"
+                for column, ending in (("Forecast", ""), ("From", "_lower"), ("To", "_upper"))
+            },
+            (12, 6),
             noValue="None",
+        ),
+        graph(
+            "Time to the limit",
+            "While the series is heading for its limit, for signals that set `limit`.",
+            {"Time left": f"min(anomaly_time_to_limit_seconds{one})"},
+            (12, 6),
+            unit="dtdurations",
+            noValue="Not heading for a limit",
         ),
         table(
             "Signal",
             "The query that these values come from, and their unit.",
             {"Exporters": 'count by (unit, query) (anomaly_signal_info{signal="$signal"})'},
-            (18, 5),
+            (24, 5),
         ),
     ]
     return dashboard("anomaly-series", "Series", variables, panels)

@@ -175,10 +175,11 @@ def table(
     columns: Mapping[str, str],
     size: tuple[int, int],
     styles: Mapping[str, Json] | None = None,
+    descending: bool = True,
     **defaults: Any,
 ) -> Json:
     """A column for each label, and one for each query. Rows are sorted by the first query."""
-    options = {"sortBy": [{"displayName": next(iter(columns)), "desc": True}]}
+    options = {"sortBy": [{"displayName": next(iter(columns)), "desc": descending}]}
     target = {**_NOW, "format": "table"}
     panel = _panel(
         "table", title, description, columns, size, target=target, options=options, defaults=defaults, styles=styles

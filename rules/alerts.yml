@@ -27,7 +27,7 @@ groups:
           runbook_url: docs/alerts.md#anomalywidespread
 
       - alert: AnomalyDetected
-        expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active)
+        expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active{detector!="limit"})
         keep_firing_for: 10m
         labels:
           severity: info
@@ -42,7 +42,7 @@ groups:
             {{- end }}
             {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
             {{- $kind := "" }}
-            {{- with printf "anomaly_episode_start_timestamp_seconds{%s}" $match | query }}{{ $kind = . | first | label "kind" }}{{ end }}
+            {{- with printf "anomaly_episode_start_timestamp_seconds{%skind!='running_out'}" $match | query }}{{ $kind = . | first | label "kind" }}{{ end }}
             {{- if eq $kind "spike" }} spiked
             {{- else if eq $kind "dip" }} dipped
             {{- else if eq $kind "shift_up" }} rose and stayed high
@@ -91,6 +91,27 @@ groups:
           description: *series_description
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalysustained
+
+      - alert: AnomalyRunningOut
+        expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active{detector="limit"})
+        keep_firing_for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A series will soon reach its limit.
+          description: >-
+            {{- $match := "" }}{{ $name := "" }}
+            {{- range $label, $text := $labels }}
+              {{- if match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
+              {{- if ne $label "signal" }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
+            {{- end }}
+            {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
+            {{- with printf "60 * ceil(min(anomaly_time_to_limit_seconds{%s}) / 60)" $match | query }}
+              {{- $left := . | first | value }}
+              {{- if eq $left 0.0 }} has reached its limit{{ else }} will reach its limit in about {{ humanizeDuration $left | reReplaceAll "( 0m)? 0s$" "" }}{{ end }}
+            {{- else }} was heading for its limit{{ end }}.
+          dashboard_url: *series_dashboard
+          runbook_url: docs/alerts.md#anomalyrunningout
 
       - alert: AnomalyGroupDetected
         expr: max without (pod_template_hash, controller_revision_hash) (anomaly_group_active)

@@ -1,4 +1,4 @@
-"""Fits the weights of the scorers, and measures them on data that they have not seen."""
+"""Fits the weights of the scorers and the forecasts, and measures them on data that they have not seen."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
-from detectors.scoring.weights import GROUP_WEIGHTS_FILE, WEIGHTS_FILE, shipped_weights
+from detectors.scoring.weights import FORECAST_WEIGHTS_FILE, GROUP_WEIGHTS_FILE, WEIGHTS_FILE, shipped_weights
 from training import rounds, validation
 from training.case import Case
+from training.forecasts import examples as forecast_examples
+from training.forecasts import figures as forecast_figures
+from training.forecasts import fit as forecast_fit
+from training.forecasts.real import real_cases
 from training.groups import figures as group_figures
 from training.groups import rounds as group_rounds
 from training.labelled import SETS, labelled_cases, machine_cases, read_labels
@@ -36,6 +40,13 @@ def fit_groups(folder: Path, seed: int, validate: bool) -> Table:
     fit = partial(fit_without, bags, updates=group_rounds.UPDATES, seed=seed, recipe=group_rounds.GROUPS)
     figures = partial(group_figures.figures, folder, real, labels)
     return _fit(real, fit, figures, group_figures.COLUMNS, GROUP_WEIGHTS_FILE, validate)
+
+
+def fit_forecasts(folder: Path, seed: int, validate: bool) -> Table:
+    real = list(real_cases(folder))
+    fit = partial(forecast_fit.fit_without, forecast_examples.gather(real, seed), seed=seed)
+    figures = partial(forecast_figures.figures, real)
+    return _fit(real, fit, figures, forecast_figures.COLUMNS, FORECAST_WEIGHTS_FILE, validate)
 
 
 def _fit(
@@ -64,13 +75,14 @@ def _fit(
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the sets that docs/training.md describes")
-    parser.add_argument("--only", choices=("series", "groups"), help="fit one of the two scorers")
+    parser.add_argument("--only", choices=("series", "groups", "forecasts"), help="fit one of the three networks")
     parser.add_argument("--seed", type=int, default=1, help="default: that of the shipped weights")
     parser.add_argument("--validate", action="store_true", help="also fit without each fold of files, and each set")
     arguments = parser.parse_args()
     parts = {
         "series": (fit_series, [*(f"{name}/labels.csv" for name in SETS), "vms/cpu.csv.gz"]),
         "groups": (fit_groups, [f"{name}/labels.csv" for name in group_rounds.SETS]),
+        "forecasts": (fit_forecasts, ["kpi/labels.csv", "cloud/labels.csv", "vms/cpu.csv.gz"]),
     }
     chosen = [part for name, part in parts.items() if arguments.only in (None, name)]
     for needed in (arguments.folder / file for _, files in chosen for file in files):

@@ -18,8 +18,9 @@ _SERIES, _STEPS, _LIVE_STEPS = 8, 2500, 10
 
 def main() -> None:
     detectors = tuple(DETECTORS) if find_spec("torch") else ("auto", "sarimax")
-    # A range in the query and a forecast each bring in kernels of their own.
+    # A range in the query and these options each bring in kernels of their own.
     options = {"name": "load", "query": "rate(load[5m])", "detectors": detectors, "forecast": ["1h"]}
+    options |= {"limit": 1, "min_deviation": {"absolute": 1}}
     signal = SignalConfig.model_validate(options)
     pipeline = SignalPipeline(signal)
     group = GroupPipeline(GroupConfig(name="all", signals=(signal.name,)), {signal.name: signal})

@@ -14,7 +14,7 @@ from detectors.features.floats import SMALLEST, fading
 from detectors.features.residuals import LANES
 from detectors.features.yardsticks import KINDS, THIRD, YARDSTICK_NAMES
 from detectors.groups.contract import ZERO
-from detectors.groups.ranks import quantile
+from detectors.ranks import quantile
 from detectors.settings import DAY
 
 # See evidence.py for the first three, peers.py for the distance, and structure.py for the last two.

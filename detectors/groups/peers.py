@@ -15,11 +15,12 @@ from detectors.groups.evidence import matters
 from detectors.groups.following import ALIKE, FEWEST_STEPS, FIT, learn, predict
 from detectors.groups.health import Health
 from detectors.groups.options import GroupOptions
-from detectors.groups.ranks import quantile
+from detectors.ranks import quantile
 
 MEMBER = np.dtype([("fit", FIT), ("drift", DRIFT), ("counted", "?")], align=True)
 _TURNOVER = 0.1  # of the peers: the level that they share then means something else, and is learned afresh
 _NORMAL_MEDIAN = 0.6745  # of |z|
+_QUIETEST = 0.6  # of the usual scatter; members that idle together must not magnify the one that works
 
 
 def compare_peers(
@@ -115,7 +116,8 @@ def _trimmed_mean(numbers: Floats, count: int, scratch: Floats) -> tuple[float, 
 
 @inlined
 def _scatter(errors: Floats, count: int) -> float:
-    """How much further off than usual the peers are, beyond chance. If all are, none stands out."""
+    """How far off the peers are, over the usual, as far as that is beyond chance. Noise rises and falls with load."""
     if count < 4:
         return 1.0
-    return max(quantile(errors, count, 0.5) / _NORMAL_MEDIAN / (1 + 2 / math.sqrt(count)), 1.0)
+    ratio, chance = quantile(errors, count, 0.5) / _NORMAL_MEDIAN, 1 + 2 / math.sqrt(count)
+    return max(ratio / chance, min(ratio * chance, 1.0), _QUIETEST)

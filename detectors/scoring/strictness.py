@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import REASON, Floats, Kind, Kinds, Scores
+from detectors.contract import REASON, Block, Flags, Floats, Kind, Kinds, Layout, Scores, State
+from detectors.scoring.totals import TOTALS, measure_totals
 from detectors.settings import Settings
 
 _HIGHEST_SCORE = 1000.0  # a series that never moved has no band, and its first move would score without limit
@@ -27,27 +28,40 @@ class Verdicts(NamedTuple):
         return cls(expected, above, below, score, np.zeros(shape, np.int8), np.zeros(shape, REASON))
 
 
-def apply_settings(settings: Settings, values: Floats, verdicts: Verdicts, trusted: Floats) -> Scores:
-    """This uses up the verdicts."""
-    predicted, above, below, score, kind, reason = verdicts
+def settings_layout(settings: Settings) -> Layout:
+    return {"totals": TOTALS} if settings.min_absolute or settings.min_relative else {}
+
+
+def apply_settings(
+    settings: Settings, state: State, block: Block, verdicts: Verdicts, seasons: Floats, trusted: Floats
+) -> Scores:
+    """This uses up the verdicts. Only `min_deviation` needs the `seasons`: the profiles, by horizon, from 0."""
+    values, (predicted, above, below, score, kind, reason) = block.values, verdicts
     if settings.sensitivity != 1:
         score, above, below = score * settings.sensitivity, above / settings.sensitivity, below / settings.sensitivity
     lower, upper = np.subtract(predicted, below, out=below), np.add(predicted, above, out=above)
     limited = np.isfinite([settings.lowest, settings.highest]).any()
     expected = predicted.clip(settings.lowest, settings.highest) if limited else predicted
 
-    if settings.min_absolute or settings.min_relative:
+    if "totals" in state:
         least = np.maximum(settings.min_relative * abs(expected), settings.min_absolute or np.finfo(float).tiny)
         lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
-        score = np.minimum(score, abs(values - expected) / least)
+        deviations, times = abs(values - expected), (settings.step, settings.adapt_after, block.times)
+        measure_totals(state["totals"], *times, values, seasons[0], least, deviations, score, kind, reason)
+        score = np.minimum(score, deviations / least)
     if settings.direction == "above":
-        score *= (values > expected) & (kind != Kind.DIP) & (kind != Kind.SHIFT_DOWN) | (values > upper)
+        score *= _is_towards(kind, values > expected, Kind.SHIFT_UP, Kind.DIP, Kind.SHIFT_DOWN) | (values > upper)
         lower = np.minimum(lower, -np.inf)
     elif settings.direction == "below":
-        score *= (values < expected) & (kind != Kind.SPIKE) & (kind != Kind.SHIFT_UP) | (values < lower)
+        score *= _is_towards(kind, values < expected, Kind.SHIFT_DOWN, Kind.SPIKE, Kind.SHIFT_UP) | (values < lower)
         upper = np.maximum(upper, np.inf)
     if limited:
         lower, upper = (bound.clip(settings.lowest, settings.highest) for bound in (lower, upper))
         score *= (values != expected) | (expected == predicted)  # at a limit, and predicted beyond it
     kind *= score > 1
     return Scores(expected, lower, upper, np.minimum(score, _HIGHEST_SCORE, out=score), kind, trusted, reason)
+
+
+def _is_towards(kind: Kinds, by_error: Flags, shift: Kind, *opposite: Kind) -> Flags:
+    """The prediction follows a shift, so its errors fall on both sides."""
+    return np.asarray((kind == shift) | by_error & (kind != opposite[0]) & (kind != opposite[1]))

@@ -28,10 +28,6 @@ def in_units(units: NDArray[Any], values: Floats, pace: Pace) -> tuple[Floats, F
     return scaled, None
 
 
-def unit_of(units: NDArray[Any]) -> Floats:
-    return np.asarray(np.ldexp(1.0, units["exponent"]))
-
-
 @compiled
 def _scale(
     rows: NDArray[Any], values: Floats, most_high: int, most_low: int, scaled: Floats, exponents: NDArray[np.int16]

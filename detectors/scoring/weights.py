@@ -1,4 +1,4 @@
-"""The fitted numbers of the band and the scorers. `make weights` writes the files, which hold no code."""
+"""All fitted numbers. `make weights` writes the files, which hold no code."""
 
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from detectors.scoring.scorer import FIRST, HEADS, INPUTS, SECOND
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npy")
 GROUP_WEIGHTS_FILE = Path(__file__).with_name("group_weights.npy")
+FORECAST_WEIGHTS_FILE = Path(__file__).with_name("forecast_weights.npy")
 
 
 def network_fields(heads: int, inputs: int) -> list[tuple[str, str, tuple[int, ...]]]:

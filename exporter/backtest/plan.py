@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from exporter.backtest.console import note
 from exporter.backtest.inputs.files import read_file
 from exporter.backtest.inputs.text import blaming, name_of
 from exporter.backtest.request import Dialect, Request
@@ -55,6 +56,13 @@ def _file_jobs(request: Request) -> list[Job]:
             raise InputError(f"say whose settings files take, with one --signal of: {', '.join(config.signals)}")
         group = next((entry for entry in config.groups.values() if signal.name in entry.signals), group)
     signal = adjusted(signal, request)
+    if isinstance(signal.limit, str):
+        if "limit" in request.options or not signal.detectors:
+            raise InputError("a file has no answer to a limit that is a query; give a number with --limit")
+        note("the signal's limit is a query, so it is left out; give a number with --limit")
+        signal = signal.model_copy(update={"limit": None})
+    if request.group and not signal.detectors:
+        raise InputError(f"--group: the signal {signal.name!r} has no detector; give one with --detector")
     dialect = replace(request.dialect, timezone=signal.timezone)
     jobs = []
     for path in dict.fromkeys(request.files):
@@ -96,7 +104,8 @@ def _prometheus_job(request: Request) -> Job:
     groups = {} if request.query else {name: g for name, g in config.groups.items() if set(g.signals) <= set(signals)}
     if request.group:
         grouped = {name for group in groups.values() for name in group.signals}
-        groups = {name: GroupConfig(name=name, signals=(name,)) for name in signals if name not in grouped} | groups
+        alone = [name for name, signal in signals.items() if signal.detectors and name not in grouped]
+        groups = {name: GroupConfig(name=name, signals=(name,)) for name in alone} | groups
     groups = {name: adjusted_group(group, request) for name, group in groups.items()}
     zones = {signal.timezone for signal in signals.values()}
     dialect = replace(request.dialect, timezone=zones.pop() if len(zones) == 1 else "UTC")

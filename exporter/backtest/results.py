@@ -32,15 +32,24 @@ class Result:
     def name(self, key: bytes) -> str:
         return self.names.get(key) or series_name(labels_of(key))
 
+    def series(self, number: int) -> str:
+        return self.name(self.recording.keys[number])
+
+
+@dataclass(eq=False)
+class ForecastResult(Result):
+    """Its recording has the forecast as `expected`, at the step at which it was made."""
+
+    horizon: str
+    seconds: int
+
 
 @dataclass(eq=False)
 class SignalResult(Result):
     detector: str
     signal: SignalConfig
     trainings: Sequence[Report] = ()
-
-    def series(self, number: int) -> str:
-        return self.name(self.recording.keys[number])
+    forecasts: Sequence[ForecastResult] = ()  # a signal's first result has them
 
 
 @dataclass(eq=False)

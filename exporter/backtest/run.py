@@ -4,9 +4,11 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from exporter.backtest import accuracy
+from exporter.backtest import accuracy, forecasts
+from exporter.backtest.accuracy import Accuracy
 from exporter.backtest.console import note, progress
 from exporter.backtest.findings import Findings, examine
+from exporter.backtest.forecasts import ForecastErrors
 from exporter.backtest.inputs.incidents import Incident, read_incidents
 from exporter.backtest.inputs.text import blaming, folded
 from exporter.backtest.outputs import tables
@@ -15,7 +17,7 @@ from exporter.backtest.outputs.openmetrics import OPENMETRICS, write_openmetrics
 from exporter.backtest.outputs.report import REPORT, write_report
 from exporter.backtest.plan import Job, plan
 from exporter.backtest.request import Request
-from exporter.backtest.results import AnyResult, GroupResult
+from exporter.backtest.results import AnyResult, GroupResult, SignalResult
 from exporter.backtest.scoring import score
 from exporter.config.fields import format_duration
 from exporter.errors import InputError, RunError
@@ -47,13 +49,16 @@ def backtest(request: Request) -> None:
             raise InputError("none of the files could be used")
         show("writing the results", len(jobs), 0)
         accuracies = accuracy.judge(findings, incidents) if incidents else []
-        _write(request, folder, findings, accuracies)
-    _summarise(request, findings, accuracies, len(incidents))
+        errors = list(forecasts.judge([found.result for found in findings if isinstance(found.result, SignalResult)]))
+        _write(request, folder, findings, accuracies, errors)
+    _summarise(request, findings, accuracies, errors, len(incidents))
     if failures:
         raise InputError(f"{failures} of {len(jobs)} files could not be used")
 
 
-def _write(request: Request, folder: Folder, findings: list[Findings], accuracies: list[accuracy.Accuracy]) -> None:
+def _write(
+    request: Request, folder: Folder, findings: list[Findings], accuracies: list[Accuracy], errors: list[ForecastErrors]
+) -> None:
     tables.write_episodes(folder, findings)
     for found in findings:
         if isinstance(found.result, GroupResult):
@@ -61,13 +66,14 @@ def _write(request: Request, folder: Folder, findings: list[Findings], accuracie
     if request.openmetrics:
         write_openmetrics(folder, [found.result for found in findings])
     if request.report:
-        write_report(folder, findings, accuracies)
+        write_report(folder, findings, accuracies, errors)
     folder.publish()
 
 
 def _outputs(job: Job) -> Iterator[Output]:
     for name, signal in job.signals.items():
-        yield from (tables.series_file(name, signal, detector.type) for detector in signal.detectors)
+        yield from (tables.series_file(name, signal, judge) for judge in signal.judges)
+        yield from [tables.forecast_file(name)] * bool(signal.forecast)
     for name, group in job.groups.items():
         yield from (tables.group_file(name, group), tables.segments_file(name, group))
 
@@ -91,7 +97,14 @@ def _check_data(job: Job, results: list[AnyResult]) -> None:
         note(f"no data in that period for {', '.join(sorted(empty))}")
 
 
-def _summarise(request: Request, findings: list[Findings], accuracies: list[accuracy.Accuracy], listed: int) -> None:
+def _print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("", *("  ".join(map(str.rjust, row, widths)) for row in rows), "", sep="\n")
+
+
+def _summarise(
+    request: Request, findings: list[Findings], accuracies: list[Accuracy], errors: list[ForecastErrors], listed: int
+) -> None:
     for found in findings:
         result, recording = found.result, found.result.recording
         steps = (recording.end - recording.start) // recording.step + 1
@@ -99,10 +112,10 @@ def _summarise(request: Request, findings: list[Findings], accuracies: list[accu
         outcome = f"{len(found.episodes):,} episode(s)" if found.weeks else "too few samples for a score"
         period = f"{steps:,} steps of {format_duration(recording.step)}"
         print(f"{result.source}: {size}, {period}, {result.detector}: {outcome}")
+    if errors:
+        _print_table([forecasts.COLUMNS, *(entry.cells() for entry in errors)])
     if accuracies:
-        rows = [accuracy.COLUMNS, *(entry.cells() for entry in accuracies)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print("", *("  ".join(map(str.rjust, row, widths)) for row in rows), "", sep="\n")
+        _print_table([accuracy.COLUMNS, *(entry.cells() for entry in accuracies)])
         if unjudged := listed - max(entry.incidents for entry in accuracies):
             note(f"{unjudged:,} of {listed:,} incidents are not counted: this run has no scores for them")
     print(f"Results are in {request.output / REPORT.name if request.report else request.output}")

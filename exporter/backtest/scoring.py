@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from detectors.contract import Floats, Ints
 from detectors.episodes import Episodes
+from detectors.limits.detector import limit_line
 from exporter.backtest.outputs.folder import Folder
-from exporter.backtest.outputs.tables import SeriesTable, write_group
+from exporter.backtest.outputs.tables import SeriesTable, forecast_file, series_file, write_group
 from exporter.backtest.plan import Feed, Job
 from exporter.backtest.recording import LINES, STEP, Recording
-from exporter.backtest.results import AnyResult, Blame, GroupResult, SignalResult
+from exporter.backtest.results import AnyResult, Blame, ForecastResult, GroupResult, SignalResult
 from exporter.config.groups import peers_by
+from exporter.config.signals import LIMIT
 from exporter.engine.feed import GroupFeed
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
@@ -49,12 +51,18 @@ class _SignalRun:
             SignalResult(name, Recording(folder.scratch(), signal.step), feed.names, detector, signal)
             for detector in self._pipeline.detectors
         ]
-        self._tables = [SeriesTable(folder, result) for result in self.results]
+        self._tables = [SeriesTable(folder, series_file(name, signal, each.detector), each) for each in self.results]
+        self.results[0].forecasts = self._forecasts = [
+            ForecastResult(name, Recording(folder.scratch(), signal.step), feed.names, *horizon)
+            for horizon in signal.horizons.items()
+        ]
+        self._forecast_table = SeriesTable(folder, forecast_file(name), self.results[0], signal.forecast)
 
     def outcomes(self) -> Iterator[tuple[str, Outcome]]:
         for frame in self._frames(self._pipeline):
             for outcome in self._pipeline.advance(frame):
                 self._keep(outcome)
+                self._keep_forecasts(outcome)
                 yield self._name, outcome
         for result in self.results:
             result.trainings = [run for run in self._pipeline.scoring.reports if run.detector == result.detector]
@@ -68,7 +76,22 @@ class _SignalRun:
                 steps = _steps(lines, outcome.episodes[result.detector], rows)
                 steps["reason"] = outcome.reasons[result.detector][rows]
                 result.recording.add(outcome.times, steps)
-                table.write(outcome.times, numbers, steps)
+                if result.detector == LIMIT and outcome.seconds_left is not None:
+                    lines = [outcome.values, limit_line(scores.lower, scores.upper), outcome.seconds_left.round()]
+                table.write(outcome.times, numbers, [line[rows] for line in lines])
+
+    def _keep_forecasts(self, outcome: Outcome) -> None:
+        rows, numbers = self.results[0].recording.seat(outcome.roster)
+        if not (len(rows) and self._forecasts):
+            return
+        values = outcome.values[rows]
+        made = np.where(np.isnan(values), np.nan, np.array(list(outcome.forecasts.values()))[:, :, rows])
+        for result, lines in zip(self._forecasts, made, strict=True):
+            steps = np.zeros(values.shape, STEP)
+            steps["value"], (steps["expected"], steps["lower"], steps["upper"]) = values, lines
+            result.recording.seat(outcome.roster)
+            result.recording.add(outcome.times, steps)
+        self._forecast_table.write(outcome.times, numbers, list(made.transpose(1, 2, 0, 3)))
 
 
 class _GroupRun:

@@ -43,6 +43,8 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--detector", action="append", choices=list(DETECTORS), help="may be repeated (default: auto, or the signal's)")
     add("--group", action="store_true", help="also watch all series of a file or signal as one group")
     add("--sensitivity", metavar="N", help="2 halves the band (default: 1, or the signal's)")
+    add("--forecast", action="append", metavar="DURATION", help="also forecast this far ahead; may be repeated")
+    add("--limit", metavar="N", help="warn before a series reaches this number; for Prometheus, it may be a query")
     add("--step", metavar="DURATION", help="default: a file's usual spacing; for Prometheus, 1m or the signal's")
     add(
         "--timezone",
@@ -71,6 +73,8 @@ def run(args: argparse.Namespace) -> int:
     options = {
         "detectors": args.detector,
         "sensitivity": args.sensitivity,
+        "forecast": args.forecast,
+        "limit": args.limit,
         "step": args.step,
         "timezone": args.timezone,
     }

@@ -40,10 +40,12 @@ def _check_syntax(config: "Config") -> None:
     import promql_parser
 
     for signal in config.signals.values():
-        try:
-            promql_parser.parse(signal.query)
-        except ValueError as error:
-            raise InputError(
-                f"the query of the signal {signal.name!r} is not valid PromQL: {error}\n"
-                "If it is in your server's own dialect, check without --offline."
-            ) from None
+        for key, query in (("query", signal.query), ("limit", signal.limit)):
+            try:
+                if isinstance(query, str):
+                    promql_parser.parse(query)
+            except ValueError as error:
+                raise InputError(
+                    f"the {key} of the signal {signal.name!r} is not valid PromQL: {error}\n"
+                    "If it is in your server's own dialect, check without --offline."
+                ) from None

@@ -4,6 +4,7 @@ import sys
 
 from exporter.config.root import Config
 from exporter.config.signals import SignalConfig
+from exporter.engine.gauges import forecast_gauges
 from exporter.engine.groups.pipeline import size_problem
 from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import RunError
@@ -71,7 +72,8 @@ def _read_newest(api: Api, signal: SignalConfig) -> Answer:
 
 def _gauges_a_series(signal: SignalConfig) -> int:
     each_detector = sum({"score": 1, "expected": 1, "bounds": 2}.get(name, 0) for name in set(signal.export))
-    return each_detector * len(signal.detectors) + ("value" in signal.export) + len(signal.forecast)
+    forecasts = len(signal.forecast) * len(forecast_gauges(signal))
+    return each_detector * len(signal.detectors) + ("value" in signal.export) + forecasts
 
 
 def _memory(signal: SignalConfig, frame: Frame) -> int:

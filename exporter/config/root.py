@@ -45,10 +45,13 @@ class PresetConfig(SignalOptions):
     def expand(self) -> _Watched:
         preset = load_yaml(_PRESETS / f"{self.name}.yml", _Watched)
         options = {key: getattr(self, key) for key in self.model_fields_set - {"name", "selector"}}
-        signals = [
-            signal.model_copy(update=options | {"query": add_matchers(signal.query, self.selector)})
-            for signal in preset.signals
-        ]
+        # A signal that only watches a limit has many series, and is cheap because it has no model.
+        for_limits = {key: value for key, value in options.items() if key not in ("detectors", "forecast")}
+        signals = []
+        for signal in preset.signals:
+            query = {"query": add_matchers(signal.query, self.selector)}
+            signals.append(signal.model_copy(update=(options if signal.detectors else for_limits) | query))
+        signals = [signal for signal in signals if signal.judges]
         groups = [group.model_copy(update={"labels": self.labels}) for group in preset.groups]
         return _Watched.model_construct(signals=tuple(signals), groups=tuple(groups))
 
@@ -91,6 +94,8 @@ def _group_problem(group: GroupConfig, signals: dict[str, SignalConfig], groups:
         return f"a second group is named {group.name!r}"
     if unknown := [name for name in group.signals if name not in signals]:
         return f"no signal is named {unknown[0]!r}; there are: {', '.join(signals)}"
+    if unscored := [name for name in group.signals if not signals[name].detectors]:
+        return f"the signal {unscored[0]!r} has no detector, so it cannot be in a group"
     if len(set(group.signals)) < len(group.signals):
         return "names a signal twice"
     if len({signals[name].step for name in group.signals}) > 1:

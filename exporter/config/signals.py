@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
 from detectors.settings import DAY, HOUR, MINUTE, Settings, Threshold
 from exporter.config.detectors import CONFIGS, DetectorConfig
@@ -22,12 +22,29 @@ from exporter.config.fields import (
 )
 from exporter.source.promql import check_not_own_output
 
+LIMIT = "limit"  # the `detector` of an episode of running out
 Export = Literal["score", "value", "expected", "bounds"]
 
 
 class MinDeviation(Section):
     absolute: Annotated[float, Field(ge=0)] = 0
     relative: Annotated[float, Field(ge=0)] = 0
+
+
+def _number_or_query(limit: object) -> float | str | None:
+    if limit is None:
+        return None
+    if not isinstance(limit, str | int | float) or not str(limit).strip():
+        raise ValueError("must be a number or a query; quote a query that starts with {")
+    try:
+        number = float(limit)
+    except ValueError:
+        if re.fullmatch(r"[-+0-9.,\s]+[a-zA-Z%]*", text := str(limit).strip()):
+            raise ValueError(f"{text!r} is not a plain number in the unit of the query, like 0.9 or 2e9") from None
+        return check_not_own_output(text)
+    if not math.isfinite(number):
+        raise ValueError("must be a finite number")
+    return number
 
 
 def _with_dashes(text: object) -> object:
@@ -59,7 +76,7 @@ class ThresholdConfig(Section):
 class SignalOptions(Section):
     step: Duration = MINUTE
     history: Duration = 14 * DAY
-    detectors: Annotated[tuple[DetectorConfig, ...], Field(min_length=1)] = (CONFIGS["auto"](),)
+    detectors: tuple[DetectorConfig, ...] = (CONFIGS["auto"](),)
     threshold: Annotated[ThresholdConfig, BeforeValidator(shorthand_for("type"))] = ThresholdConfig()
     sensitivity: Annotated[float, Field(gt=0)] = 1
     direction: Literal["both", "above", "below"] = "both"
@@ -75,6 +92,8 @@ class SignalOptions(Section):
     inherit_by: tuple[Name, ...] = ()
     startup_grace: Duration | None = None
     forecast: tuple[str, ...] = ()
+    limit: Annotated[float | str | None, PlainValidator(_number_or_query)] = None
+    warn_before: Duration = 6 * HOUR
     labels: AddedLabels = Field(default_factory=dict)
     unit: str = ""
     export: tuple[Export, ...] = ("score", "value", "expected", "bounds")
@@ -132,6 +151,11 @@ class SignalOptions(Section):
         return [period.seconds(ZoneInfo(self.timezone)) for period in self.exclude]
 
     @property
+    def horizons(self) -> dict[str, int]:
+        """In seconds, by how they were written."""
+        return {horizon: whole_seconds(horizon) for horizon in self.forecast}
+
+    @property
     def grace(self) -> int:
         return min(5 * self.step, 10 * MINUTE) if self.startup_grace is None else self.startup_grace
 
@@ -157,3 +181,14 @@ class SignalOptions(Section):
 class SignalConfig(SignalOptions):
     name: Name
     query: Annotated[str, Field(min_length=1), AfterValidator(check_not_own_output)]
+
+    @model_validator(mode="after")
+    def _is_judged(self) -> Self:
+        if not self.judges:
+            raise ValueError("needs at least one detector, or a limit")
+        return self
+
+    @property
+    def judges(self) -> list[str]:
+        """All that open episodes, by their `detector` label."""
+        return [*(detector.type for detector in self.detectors), *[LIMIT] * (self.limit is not None)]

@@ -1,11 +1,13 @@
 """A signal's gauges after its last step."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from detectors.contract import Flags, Reason
-from exporter.config.fields import whole_seconds
+from detectors.limits.detector import latest_seconds_left
+from exporter.config.signals import LIMIT, SignalConfig
 from exporter.engine import recent, silence
 from exporter.engine.pipeline import SignalPipeline
 from exporter.engine.results import WORST_SHOWN, Column, OpenEpisode, Sheet, Snapshot
@@ -18,7 +20,7 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     roster, seen = pipeline.population.index.roster, pipeline.population.presence
     known = seen["samples"] > 0
     live = known if signal.missing == "zero" else known & (seen["last_seen"] == now)
-    columns = _forecasts(pipeline, live)
+    columns = list(_outlook(pipeline, live))
     if signal.missing == "report" and not pipeline.calendar.excluded(np.array([now]))[0]:
         columns.append(Column("anomaly_missing_seconds", silence.missing_seconds(seen, now, signal.step)))
     if "value" in signal.export:
@@ -31,7 +33,8 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     for detector in pipeline.detectors:
         last, episodes = pipeline.shown(detector)["recent"], pipeline.shown(detector)["episode"]
         labels = {"detector": detector}
-        for name in (name for export, names in _PREDICTIONS.items() if export in signal.export for name in names):
+        exports = signal.export if detector != LIMIT else ()
+        for name in (name for export, names in _PREDICTIONS.items() if export in exports for name in names):
             columns.append(Column(f"anomaly_{name}", np.where(live, last[name], np.nan), labels))
         columns += recent.episode_columns("anomaly", episodes, labels)
         scored |= live & np.isfinite(last["score"])
@@ -47,12 +50,15 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     return Snapshot(now, [sheet], counts, open_episodes, worst[:WORST_SHOWN])
 
 
-def _forecasts(pipeline: SignalPipeline, live: Flags) -> list[Column]:
-    state, now = pipeline.population.table.state("auto/"), pipeline.position
-    columns = []
-    for horizon in pipeline.signal.forecast:
-        time = now + whole_seconds(horizon)
-        values = pipeline.scoring.auto.forecast(state, now, time, int(pipeline.calendar.clock(np.array([time]))[0]))
-        labels = {"detector": "auto", "horizon": horizon}
-        columns.append(Column("anomaly_forecast", np.where(live, values, np.nan), labels))
-    return columns
+def _outlook(pipeline: SignalPipeline, live: Flags) -> Iterator[Column]:
+    table = pipeline.population.table
+    for horizon, lines in pipeline.scoring.latest_forecasts(table, pipeline.position).items():
+        for gauge, line in zip(forecast_gauges(pipeline.signal), lines, strict=False):
+            yield Column(gauge, np.where(live, line, np.nan), {"detector": "auto", "horizon": horizon})
+    if pipeline.signal.limit is not None:
+        left = latest_seconds_left(table.state(f"{LIMIT}/"))
+        yield Column("anomaly_time_to_limit_seconds", np.where(live, left.round(), np.nan))
+
+
+def forecast_gauges(signal: SignalConfig) -> list[str]:
+    return ["anomaly_forecast", *["anomaly_forecast_lower", "anomaly_forecast_upper"] * ("bounds" in signal.export)]

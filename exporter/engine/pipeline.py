@@ -7,17 +7,19 @@ import numpy as np
 
 from detectors.contract import Arrays, Block, Flags, Floats, Ints, State
 from detectors.episodes import EPISODE_REASON, EpisodeTracker, follow_reasons
+from detectors.limits.detector import Exhaustion
 from detectors.migrations import migrated, stamped
 from detectors.presence import Codes, observe
+from detectors.scoring.strictness import settings_layout
 from detectors.scoring.thresholds import threshold_layout
 from detectors.table import prefixed, with_room
 from exporter.config.groups import PeersBy
-from exporter.config.signals import SignalConfig
+from exporter.config.signals import LIMIT, SignalConfig
 from exporter.engine import recent
 from exporter.engine.calendar import Calendar
 from exporter.engine.population import Population
 from exporter.engine.results import Outcome
-from exporter.engine.scoring import Scoring
+from exporter.engine.scoring import FORECAST, Scoring
 from exporter.engine.training import Training
 from exporter.series import Frame, pack_keys, unpack_keys
 
@@ -33,13 +35,17 @@ class SignalPipeline:
         self.refused = 0  # series in the last frame that had no room
         self.calendar = Calendar(signal)
         self.scoring = Scoring(signal, training)
-        self.detectors: list[str] = [detector.type for detector in signal.detectors]
+        self.detectors = signal.judges
+        self._exhaustion = None if signal.limit is None else Exhaustion(signal.settings, signal.warn_before)
         self._episodes = EpisodeTracker(signal.settings)
-        shown: dict[str, np.dtype] = {}
+        learned, own = dict(self.scoring.layout), dict[str, np.dtype]()
+        if self._exhaustion:
+            learned |= prefixed(f"{LIMIT}/", self._exhaustion.inherited)
+            own |= prefixed(f"{LIMIT}/", self._exhaustion.own)
         each = {**self._episodes.layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
         for name in self.detectors:
-            shown |= prefixed(f"shown/{name}/", each)
-        self.population = Population(signal, peers_by, self.scoring.layout, shown)
+            own |= prefixed(f"shown/{name}/", each)
+        self.population = Population(signal, peers_by, learned, own)
 
     def shown(self, detector: str) -> State:
         """A detector's `episode`, `reason` and `recent` arrays."""
@@ -72,9 +78,14 @@ class SignalPipeline:
             values[rows], present[rows] = frame.values[admitted, start:end], frame.present[admitted, start:end]
             fates = np.zeros(present.shape, np.int8)
             fates[told[told >= 0]] = told_fates[:, start:end]
+            limits = None
+            if self._exhaustion:
+                limits = np.full(values.shape, self.signal.limit if isinstance(self.signal.limit, float) else np.nan)
+                if frame.limits is not None:
+                    limits[rows] = frame.limits[admitted, start:end]
             if start in arrivals:
                 self._inherit(arrivals[start], int(frame.times[start]))
-            yield self._score(frame.times[start:end], values, present, fates)
+            yield self._score(frame.times[start:end], values, present, fates, limits)
         self.population.forget(last)
 
     def _arrivals(self, frame: Frame, admitted: Ints, rows: Ints) -> dict[int, Ints]:
@@ -88,10 +99,12 @@ class SignalPipeline:
 
     def _inherit(self, heirs: Ints, now: int) -> None:
         shown = self.shown(self.detectors[0])
-        scored = np.isfinite(shown["recent"]["upper"]) & (self.population.presence["samples"] > 0)
+        scored = self.population.presence["samples"] > 0
+        if self.signal.detectors:
+            scored &= ~np.isnan(shown["recent"]["upper"])
         self.population.inherit(heirs, now, scored, calm=shown["episode"]["start"] == 0)
 
-    def _score(self, times: Ints, values: Floats, present: Flags, fates: Codes) -> Outcome:
+    def _score(self, times: Ints, values: Floats, present: Flags, fates: Codes, limits: Floats | None) -> Outcome:
         seen, sparse = self.population.presence, self.signal.missing == "zero"
         if sparse:
             values[~present] = 0
@@ -101,7 +114,10 @@ class SignalPipeline:
             present = (seen["samples"] > 0)[:, None] & (times >= seen["first_seen"][:, None])
         clock, excluded = self.calendar.clock(times), self.calendar.excluded(times)
         judged = np.where(excluded | (times < seen["grace_until"][:, None]), np.nan, values)
-        scores = self.scoring.run(self.population.table, Block(times, clock, judged, judged))
+        table, block, seconds_left = self.population.table, Block(times, clock, judged, judged), None
+        scores, forecasts = self.scoring.run(table, block)
+        if self._exhaustion and limits is not None:
+            scores[LIMIT], seconds_left = self._exhaustion.run(table.state(f"{LIMIT}/"), block, limits)
         if sparse:
             # Rows learn from zeros before their series exists, but have nothing to show for it.
             for matrix in (values, *(verdict.score for verdict in scores.values())):
@@ -113,9 +129,10 @@ class SignalPipeline:
             reasons[name] = follow_reasons(shown["reason"], episodes[name], scores[name].score, scores[name].reason)
             recent.record(shown["recent"], times, self.signal.step, values, scores[name], self.scoring.live_from)
         self.position = int(times[-1])
-        configured = {name: scores[name] for name in self.detectors}
         roster = self.population.index.roster
-        return Outcome(roster, times, clock, values, standing, excluded, scores["auto"], configured, episodes, reasons)
+        return Outcome(
+            roster, times, clock, values, standing, excluded, scores, episodes, reasons, seconds_left, forecasts
+        )
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next frame."""
@@ -126,7 +143,7 @@ class SignalPipeline:
     def restore(self, saved: Arrays) -> bool:
         """Continue from an export, taking over its arrays. False if they are not this pipeline's kind."""
         saved = migrated(saved, self.signal.step)
-        saved |= self._new_thresholds(saved)
+        saved |= self._additions(saved)
         if not self.population.table.fits(saved):
             return False
         self.population.table.adopt(saved)
@@ -135,11 +152,13 @@ class SignalPipeline:
         self.position = int(saved["position"])
         return True
 
-    def _new_thresholds(self, saved: Arrays) -> Arrays:
-        """Another kind of threshold starts its own record of errors, and costs nothing else that was learned."""
+    def _additions(self, saved: Arrays) -> Arrays:
+        """What only some settings need starts afresh when they are set, and costs nothing else that was learned."""
+        settings = self.signal.settings
+        optional = tuple(f"/{name}" for name in (*threshold_layout(settings.threshold), *settings_layout(settings)))
         return {
-            name: with_room(len(saved["presence"]), dtype)
-            for detector in {"auto", *self.detectors}
-            for name, dtype in prefixed(f"{detector}/", threshold_layout(self.signal.settings.threshold)).items()
-            if name not in saved or saved[name].dtype != dtype
+            name: with_room(len(saved["presence"]), rows.dtype)
+            for name, rows in self.population.table.state().items()
+            if name.startswith((f"{LIMIT}/", f"shown/{LIMIT}/", FORECAST)) or name.endswith(optional)
+            if name not in saved or saved[name].dtype != rows.dtype
         }

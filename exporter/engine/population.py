@@ -14,7 +14,7 @@ from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
 from exporter.engine import silence
 from exporter.engine.index import SeriesIndex
-from exporter.engine.workloads import donors_for, workload_of
+from exporter.engine.workloads import donors_for, last_of_their_kind, workload_of
 from exporter.series import UNSEEN, Frame
 
 
@@ -74,7 +74,10 @@ class Population:
         self.presence["grace_until"][heirs] = now + self._signal.grace
 
     def forget(self, now: int) -> None:
-        self._remove(silence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden)))
+        rows = silence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden))
+        if len(rows) and self._signal.inherit_by and self._signal.limit is not None:
+            rows = np.setdiff1d(rows, last_of_their_kind(self.presence, now))
+        self._remove(rows)
 
     @property
     def _room(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from numpy.typing import NDArray
 
-from detectors.contract import Flags, Floats, Ints, Kind, Reason, Scores
+from detectors.contract import Flags, Floats, Forecasts, Ints, Kind, Reason, Scores
 from detectors.episodes import Episodes
 from detectors.presence import Codes
 from exporter.series import Roster
@@ -22,10 +22,15 @@ class Outcome:
     values: Floats  # as observed, even where they were not judged
     standing: Codes  # a Standing
     excluded: Flags  # for each step: inside an `exclude` period
-    baseline: Scores  # from `auto`, which runs for every signal
-    scores: Mapping[str, Scores]  # for each configured detector
+    scores: Mapping[str, Scores]  # for each judge, and for `auto` if there is any detector
     episodes: Mapping[str, Episodes]
     reasons: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the open episode's REASON so far
+    seconds_left: Floats | None = None  # until the limit
+    forecasts: Mapping[str, Forecasts] = field(default_factory=dict)  # by horizon
+
+    @property
+    def baseline(self) -> Scores:
+        return self.scores["auto"]
 
     def columns(self, steps: slice) -> Self:
         """The part that groups need, for some of the steps."""
@@ -36,10 +41,11 @@ class Outcome:
             values=self.values[:, steps],
             standing=self.standing[:, steps],
             excluded=self.excluded[steps],
-            baseline=Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()}),
-            scores={},
+            scores={"auto": Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()})},
             episodes={},
             reasons={},
+            seconds_left=None,
+            forecasts={},
         )
 
 

@@ -7,9 +7,12 @@ import numpy as np
 
 from detectors.contract import Flags, Ints
 from detectors.presence import Presence
+from detectors.settings import DAY, WEEK
 from exporter.config.groups import PeersBy
 from exporter.pods import workload_name
 from exporter.series import labels_of
+
+_BETWEEN_RUNS = WEEK + DAY
 
 
 def workload_of(key: bytes, inherit_by: Sequence[str], peers_by: PeersBy) -> int:
@@ -25,6 +28,13 @@ def workload_of(key: bytes, inherit_by: Sequence[str], peers_by: PeersBy) -> int
     else:
         identity = [] if peers_by is None else ["peers", *map(labels.get, peers_by)]
     return int.from_bytes(blake2b(repr(identity).encode(), digest_size=7).digest()) + 1 if any(identity) else 0
+
+
+def last_of_their_kind(presence: Presence, now: int) -> Ints:
+    """The latest row of each workload. A job's next run must know how far its memory may climb."""
+    rows = np.flatnonzero((presence["workload"] != 0) & (now - presence["last_seen"] < _BETWEEN_RUNS))
+    rows = rows[np.argsort(-presence["last_seen"][rows])]
+    return rows[np.unique(presence["workload"][rows], return_index=True)[1]]
 
 
 def donors_for(presence: Presence, heirs: Ints, scored: Flags, calm: Flags) -> Ints:

@@ -201,7 +201,8 @@ class SignalJob(Job[SignalPipeline]):
         self._failures = 0
         self.problem = answer.remark(self.pipeline.refused)
         if self.problem:
-            self._log_once(f"remark {answer.histograms > 0} {bool(answer.unexplained)}", logging.WARNING, self.problem)
+            causes = [bool(cause) for cause in (answer.histograms, answer.unexplained, answer.unlimited)]
+            self._log_once(f"remark {causes}", logging.WARNING, self.problem)
         if self._next > self.reader.newest_step() - _LIVE_LAG:
             if answer.frame.keys:
                 self._log_once("live", logging.INFO, f"scoring {len(answer.frame.keys)} series")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from detectors.contract import Kind
+from detectors.limits.detector import limit_line
 from exporter.engine.results import OpenEpisode
 from exporter.pages.plot import Plot, time_plot
 from exporter.pages.reasons import reason_text
@@ -57,7 +59,8 @@ class Card:
 
 
 def series_card(episode: OpenEpisode, unit: str, end: float = math.inf) -> Card:
-    return Card(episode, end, _departure(episode, unit, end), (), _plot(episode, end))
+    why = _approach if episode.kind == Kind.RUNNING_OUT else _departure
+    return Card(episode, end, why(episode, unit, end), (), _plot(episode, end))
 
 
 def group_card(episode: OpenEpisode, members: Sequence[str], end: float = math.inf) -> Card:
@@ -77,7 +80,19 @@ def _plot(episode: OpenEpisode, end: float) -> Plot | None:
     if not np.isfinite(episode.values).any():
         return None
     marked = (episode.times >= episode.start) & (episode.times <= end)
-    return time_plot(episode.times, episode.values, episode.expected, episode.lower, episode.upper, marked)
+    reference = limit_line(episode.lower, episode.upper) if episode.kind == Kind.RUNNING_OUT else episode.expected
+    return time_plot(episode.times, episode.values, reference, episode.lower, episode.upper, marked)
+
+
+def _approach(episode: OpenEpisode, unit: str, end: float) -> str:
+    limits = limit_line(episode.lower, episode.upper)
+    rooms = np.where(np.isfinite(episode.upper), limits - episode.values, episode.values - limits)
+    rooms[(episode.times < episode.start) | (episode.times > end)] = np.nan
+    if np.isnan(rooms).all():
+        return "No sample has been scored in the last steps."
+    at = int(np.nanargmin(rooms))
+    value, limit = (f"{figure(float(line[at]))} {unit}".strip() for line in (episode.values, limits))
+    return f"Heading for its limit of {limit}, reaching {value}."
 
 
 def _departure(episode: OpenEpisode, unit: str, end: float) -> str:

@@ -3,6 +3,7 @@
 import math
 
 from detectors.contract import Measure, Reason
+from detectors.settings import HOUR, MINUTE
 from exporter.config.fields import format_duration
 from exporter.pages.wording import figure
 
@@ -14,8 +15,14 @@ _MEASURES = {
         "off its pattern, normally kept exactly",
     ),
     Measure.ROUGHNESS: ("changing {} times as much as usual from step to step", "changing, although normally steady"),
+    Measure.DRIFT: ("drifted by {} times min_deviation in all", "drifted from 0"),
     Measure.THRESHOLD: ("an error of {} times the threshold", "an error where there had been none"),
 }
+
+
+def roughly(seconds: float) -> str:
+    unit = next((unit for unit in (HOUR, 10 * MINUTE, MINUTE) if seconds >= 5 * unit), 1)
+    return format_duration(max(round(seconds / unit), 1) * unit)
 
 
 def reason_text(reason: Reason) -> str:
@@ -25,6 +32,8 @@ def reason_text(reason: Reason) -> str:
         clauses.append(f"{'highest' if reason.record_days > 0 else 'lowest'} in {days} day{'s' * (days > 1)}")
     if reason.measure == Measure.FROZEN:
         clauses.append(f"unchanged for {format_duration(int(reason.multiple))}")
+    elif reason.measure == Measure.TIME_LEFT:
+        clauses.append(f"as little as {roughly(reason.multiple)} left" if reason.multiple else "reached its limit")
     elif reason.measure != Measure.NONE:
         measured, unprecedented = _MEASURES[Measure(reason.measure)]
         finite = math.isfinite(reason.multiple)

@@ -11,6 +11,7 @@ from exporter.source import departures, promql
 from exporter.source.api import Api
 from exporter.source.clock import TOLERANCE
 from exporter.source.failures import SourceError
+from exporter.source.limits import LimitMatcher
 from exporter.source.replies import Answer, FrameBuilder, decode_samples
 from exporter.source.shards import Shard
 
@@ -28,6 +29,7 @@ class SignalReader:
         self._shard = shard if signal.shard_by else None
         self._query = promql.without_own_output(signal.query)
         self._builder = FrameBuilder(signal.max_series, self._is_ours)
+        self._limit_builder, self._matcher = FrameBuilder(2 * signal.max_series), LimitMatcher()
         self._series = 0  # in the last reply
         self._ceiling = float(_MOST_STEPS)  # lowered when the server finds a query too large
 
@@ -72,20 +74,39 @@ class SignalReader:
         times = start + step * np.arange(steps)
         end = int(times[-1])
         cells = max(_SURPRISE * _SAMPLES_A_QUERY, 2 * _FEWEST_STEPS * self._signal.max_series + _SAMPLES_A_QUERY)
-        with self.api.query_range(self._query_for(start, end), start, end, step) as body:
+        with self.api.query_range(self._ours(self._query, start, end), start, end, step) as body:
             if self.seconds_until(end) > TOLERANCE:
                 raise SourceError("reply", "the server's clock is behind the step that was asked for; following it")
-            return self._builder.build(decode_samples(body), times, step, known, cells)
+            answer = self._builder.build(decode_samples(body), times, step, known, cells)
+        limit = self._signal.limit
+        return self._with_limits(answer, limit, cells) if isinstance(limit, str) and answer.frame.keys else answer
 
-    def _query_for(self, start: int, end: int) -> str:
+    def _with_limits(self, answer: Answer, query: str, cells: int) -> Answer:
+        """If they cannot be read, the signal goes on without them."""
+        frame, step = answer.frame, self._signal.step
+        start, end = int(frame.times[0]), int(frame.times[-1])
+        try:
+            query = self._ours(promql.without_own_output(query), start, end)
+            with self.api.query_range(query, start, end, step) as body:
+                found = self._limit_builder.build(decode_samples(body), frame.times, step, (), cells)
+        except SourceError as error:
+            if error.reason == "too_large" and len(frame.times) > 1:
+                raise
+            return replace(answer, unlimited=f"the limit cannot be read: {error}")
+        limits, problem = self._matcher.match(frame, found.frame)
+        if found.overflow:
+            problem = f"the limit's query returns {found.overflow} series too many; narrow it, or raise max_series"
+        return replace(answer, frame=replace(frame, limits=limits), unlimited=problem)
+
+    def _ours(self, query: str, start: int, end: int) -> str:
         """Leaves out other shards' series inside the query. Series without the label stay, for joins."""
         label = self._signal.shard_by
         if not (self._shard and label):
-            return self._query
-        selectors = {selector.text() for selector in promql.selectors(self._query)}
+            return query
+        selectors = {selector.text() for selector in promql.selectors(query)}
         values = {value for text in selectors for value in self.api.label_values(label, text, start - HOUR, end)}
         others = sorted(value for value in values if not self._shard.owns(value))
-        return promql.add_matchers(self._query, promql.none_of(label, others))
+        return promql.add_matchers(query, promql.none_of(label, others))
 
     def _is_ours(self, labels: Mapping[str, str]) -> bool:
         label = self._signal.shard_by

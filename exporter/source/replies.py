@@ -135,6 +135,7 @@ class Answer:
     overflow: int  # series beyond the limit, which were not kept
     histograms: int
     unexplained: str = ""  # why the fate of silent series could not be read
+    unlimited: str = ""  # why series have no limit
 
     def remark(self, refused: int) -> str:
         """What is amiss with a query that works, or nothing."""
@@ -142,6 +143,8 @@ class Answer:
             return "the query returns native histograms, which are left out; use histogram_quantile or histogram_count"
         if refused:
             return f"{refused} series beyond max_series are refused; narrow the query, or raise the limit"
+        if self.unlimited:
+            return self.unlimited
         return self.unexplained and f"silent series count as missing, since `up` cannot be read: {self.unexplained}"
 
 

@@ -130,3 +130,41 @@ tests:
       - {series: 'anomaly_active{signal="cpu"}', values: 1x5}
     alert_rule_test:
       - {alertname: AnomalyWidespread, eval_time: 5m}
+
+  - name: running out is one alert of its own, which says how long is left
+    interval: 1m
+    input_series:
+      - {series: 'anomaly_active{signal="disk", instance="db-1", detector="limit"}', values: _x5 1x20 stale}
+      - {series: 'anomaly_time_to_limit_seconds{signal="disk", instance="db-1"}', values: 90000x4 12013x4 0x4 stale}
+    alert_rule_test:
+      - {alertname: AnomalyRunningOut, eval_time: 4m}
+      - alertname: AnomalyRunningOut
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: &running_out {severity: warning, signal: disk, instance: db-1}
+            exp_annotations:
+              summary: A series will soon reach its limit.
+              description: disk of instance=db-1 will reach its limit in about 3h 21m.
+              dashboard_url: &db_dashboard http://localhost:3000/d/anomaly-series?var-signal=disk&var-match=instance%3D%22db-1%22%2C
+              runbook_url: docs/alerts.md#anomalyrunningout
+      - alertname: AnomalyRunningOut
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: *running_out
+            exp_annotations:
+              summary: A series will soon reach its limit.
+              description: disk of instance=db-1 has reached its limit.
+              dashboard_url: *db_dashboard
+              runbook_url: docs/alerts.md#anomalyrunningout
+      - alertname: AnomalyRunningOut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: *running_out
+            exp_annotations:
+              summary: A series will soon reach its limit.
+              description: disk of instance=db-1 was heading for its limit.
+              dashboard_url: *db_dashboard
+              runbook_url: docs/alerts.md#anomalyrunningout
+      - {alertname: AnomalyRunningOut, eval_time: 40m}
+      - {alertname: AnomalyDetected, eval_time: 12m}
+      - {alertname: AnomalySustained, eval_time: 24m}

@@ -10,7 +10,7 @@ from detectors.episodes import EpisodeTracker
 from detectors.settings import DAY, HOUR, WEEK, Settings
 from exporter.config.signals import SignalConfig
 from exporter.engine.calendar import Calendar
-from tests.detectors.fitted import MONDAY, block_of, clock_of, fresh_state
+from tests.detectors.fitted import MONDAY, fresh_state
 from tests.detectors.situations import outcome, score
 from training.situations import FAULTS, QUIET
 from training.world import COPIES, FAULT, World
@@ -203,29 +203,3 @@ def test_no_alert_at_a_clock_change_or_holiday(start, calendar):
     assert _office_alerts(start, calendar, **calendar) <= nine_weeks_earlier < COPIES / 2
     untold = _office_alerts(start, calendar)
     assert untold > 5 * COPIES if "holidays" in calendar else untold < COPIES / 2
-
-
-@pytest.mark.parametrize("horizon", [HOUR, DAY])
-@pytest.mark.parametrize(
-    "name", ["daily cycle", "gentler weekends", "growth with a daily cycle", "filling disk", "wandering"]
-)
-def test_forecast_beats_the_same_time_last_week(name, horizon):
-    world, detector = World(days=36), Auto(Settings(300))
-    values, state = QUIET[name].make(world), fresh_state(detector, COPIES)
-    ours, last_week, done = [], [], 0
-    for end in range(4 * WEEK // 300, 5 * WEEK // 300, 41):
-        detector.run(state, block_of(values[:, done:end], first=done))
-        now, target, done = MONDAY + 300 * (end - 1), end - 1 + horizon // 300, end
-        ours.append(detector.forecast(state, now, now + horizon, clock_of(now + horizon)) - values[:, target])
-        last_week.append(values[:, target - WEEK // 300] - values[:, target])
-    assert np.abs(ours).mean() < np.abs(last_week).mean()
-
-
-def test_forecast_waits_for_learning_keeps_the_range_and_changes_nothing():
-    detector = Auto(Settings(300, highest=650))
-    state, values = fresh_state(detector, 2), np.tile(np.arange(600.0), (2, 1))
-    values[1, :-20] = np.nan
-    detector.run(state, block_of(values))
-    before, now = {name: array.tobytes() for name, array in state.items()}, MONDAY + 599 * 300
-    np.testing.assert_array_equal(detector.forecast(state, now, now + DAY, clock_of(now + DAY)), [650, np.nan])
-    assert before == {name: array.tobytes() for name, array in state.items()}

@@ -5,7 +5,7 @@ import pytest
 
 from detectors.contract import Kind
 from detectors.detector import ModelDetector
-from detectors.settings import Settings, Threshold
+from detectors.settings import DAY, HOUR, Settings, Threshold
 from tests.detectors.fitted import Given, block_of, fresh_state
 from tests.detectors.situations import score
 from training.world import World
@@ -101,7 +101,7 @@ def test_strictness_does_not_change_what_is_learned():
         detector = ModelDetector(Given(50), settings)
         state = fresh_state(detector, len(VALUES))
         detector.run(state, block_of(VALUES))
-        learned.append([array.tobytes() for array in state.values()])
+        learned.append([array.tobytes() for name, array in state.items() if name != "totals"])
     assert learned[0] == learned[1]
 
 
@@ -109,3 +109,30 @@ def test_scores_begin_with_the_predictions():
     scores = calibrate(VALUES, np.where(np.arange(VALUES.shape[1]) < 1000, np.nan, 50))
     assert np.isnan(scores.score[:, :1000]).all()
     assert (scores.score[:, 1000:SPIKE] <= 1).all()
+
+
+@pytest.mark.parametrize("hours", [1, 4, 14, 40])
+@pytest.mark.parametrize("direction", ["both", "above"])
+@pytest.mark.parametrize("step", [60, 300])
+def test_min_deviation_does_not_hide_a_drift_that_is_large_in_total(step, direction, hours):
+    world, start = World(step, days=11), 8 * DAY + 5 * HOUR
+    drift = np.minimum(world.since(start) / HOUR / hours, 1)
+
+    def flags(total, **settings):
+        values = 0.5 + 0.02 * world.wave + world.noise(0.002) + total * drift
+        return score(values, step, direction=direction, **settings).score > 1
+
+    assert not flags(0.06, min_absolute=0.1)[:, world.t > 2 * DAY].any()
+    large = flags(0.4, min_absolute=0.1)
+    assert not large[:, (world.t > 2 * DAY) & (drift < 0.2)].any()
+    assert large[:, (drift > 0.2) & (drift < 0.45)].any(axis=1).all()
+    assert not large[:, world.t > start + (hours + 13) * HOUR].any()
+
+
+@pytest.mark.parametrize(("swing", "heard"), [(15, True), (1, False)])
+def test_min_deviation_does_not_hide_a_frozen_value_that_would_have_moved_far(swing, heard):
+    world = World(days=9)
+    values, start = 50 + swing * world.wave + world.noise(0.5), 8 * DAY // 300 + 14 * 12
+    values[:, start:] = values[:, start, None]
+    scores = score(values, min_absolute=10)
+    assert ((scores.kind[:, start : start + 30] == Kind.FLAT).any(axis=1) == heard).all()

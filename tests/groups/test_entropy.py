@@ -6,8 +6,8 @@ from numba import njit
 from scipy.signal import lfilter
 
 from benchmarks.groups import pandas_entropy
-from detectors.groups.ranks import quantile
 from detectors.groups.segments import segments
+from detectors.ranks import quantile
 from training.groups.watch import Watch
 
 ALL_APART = np.log2(6)

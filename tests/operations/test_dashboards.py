@@ -41,7 +41,14 @@ def troubled_stack(folder):
                 "prometheus": {"query_offset": "1s"},
                 "remote_write": {"url": f"{receiver.url}/api/v1/write"},
                 "signals": [
-                    {"name": "load", "query": "load", "detectors": ["auto", sarimax], "forecast": ["1h"], **FAST},
+                    {
+                        "name": "load",
+                        "query": "load",
+                        "detectors": ["auto", sarimax],
+                        "forecast": ["1h"],
+                        "limit": 100,
+                        **FAST,
+                    },
                     {"name": "unreadable", "query": "load / on () load", **FAST},
                 ],
                 "groups": [{"name": "web", "signals": ["load"], "by": ["job"]}],

@@ -55,6 +55,7 @@ def pod(name, times, random, cores=1):
     for own in labels | {"container": "app"}, labels:
         yield counter("container_cpu_usage_seconds_total", own, times, random.normal(cores, cores / 50, len(times)))
         yield History("container_memory_working_set_bytes", own, times, random.normal(500, 2, len(times)) * MIB)
+        yield History("container_spec_memory_limit_bytes", own, times, np.full(len(times), 2000 * MIB * (cores > 0.5)))
         yield counter("container_cpu_cfs_periods_total", own, times, 10)
         yield counter("container_cpu_cfs_throttled_periods_total", own, times, 0.5)
 
@@ -70,6 +71,21 @@ def cluster(times):
         yield from pod(f"api-66b8c4f9d-{suffix[::-1]}", times[times >= replaced], random)
     leak = {"job": "kubelet", "namespace": "shop", "pod": "leak-0", "container": "app"}
     yield counter("container_cpu_usage_seconds_total", leak, times, np.where(times > times[-1] - 300, 2, 1))
+
+
+def running_out(times):
+    """A container's memory and a volume's space will be gone in two hours. Another volume is steady."""
+    share = np.interp(times - times[-1], [-6 * 3600, 2 * 3600], [0.2, 1])
+    hog = {"namespace": "shop", "pod": "hog-0", "container": "app"}
+    yield History("container_memory_working_set_bytes", hog | {"job": "kubelet"}, times, share * 60 * MIB)
+    for resource, limit in ("memory", 60 * MIB), ("cpu", 1):
+        labels = hog | {"job": "state", "resource": resource}
+        yield History("kube_pod_container_resource_limits", labels, times, np.full(len(times), limit))
+    for claim, used in ("filling", share), ("steady", 0.9):
+        labels = {"job": "kubelet", "namespace": "shop", "persistentvolumeclaim": claim}
+        stats = {"available_bytes": 1e9 * (1 - used), "capacity_bytes": 1e9, "inodes_free": 750, "inodes": 1000}
+        for name, values in stats.items():
+            yield History(f"kubelet_volume_stats_{name}", labels, times, values + 0 * times)
 
 
 def services(times):
@@ -90,7 +106,7 @@ def services(times):
 @pytest.fixture(scope="module", params=[2, 3])
 def prometheus(request, tmp_path_factory):
     times = int(time.time()) - np.arange(0, 8 * 3600, 30)[::-1]
-    history = [*cluster(times), *services(times)]
+    history = [*cluster(times), *running_out(times), *services(times)]
     with Prometheus(tmp_path_factory.mktemp("presets"), version=request.param, history=history) as server:
         server.end = times[-1]
         yield server
@@ -113,7 +129,22 @@ def test_pods_count_towards_their_workload(prometheus):
 
 def test_the_exporter_reads_pod_names_as_the_preset_does():
     assert {name: workload_name(name) for name in PODS} == PODS
-    assert all(POD_NAME in signal.query for name, signal in SIGNALS.items() if name.startswith("kubernetes"))
+    assert all(POD_NAME in signal.query for signal in SIGNALS.values() if "container_" in signal.query)
+
+
+def test_shares_of_limits(prometheus):
+    shares = values(prometheus, "kubernetes_container_memory", "workload")
+    assert shares == pytest.approx({"hog": 0.8, "api": 0.25}, abs=0.01)
+    claim = "persistentvolumeclaim"
+    assert values(prometheus, "kubernetes_volume_used", claim) == pytest.approx({"filling": 0.8, "steady": 0.9})
+    assert values(prometheus, "kubernetes_volume_inodes_used", claim) == {"filling": 0.25, "steady": 0.25}
+
+
+def test_options_of_a_preset_give_no_model_to_a_signal_that_only_has_a_limit(tmp_path):
+    (tmp_path / "c.yml").write_text("presets: [{name: kubernetes, detectors: [sarimax]}, {name: node, limit: null}]")
+    judges = {name: signal.judges for name, signal in load_config(tmp_path / "c.yml").signals.items()}
+    assert (judges["kubernetes_cpu"], judges["kubernetes_container_memory"]) == (["sarimax"], ["limit"])
+    assert judges["node_disk_used"] == ["auto"] and "node_inodes_used" not in judges
 
 
 def test_each_librarys_names_give_the_same_figures(prometheus):
@@ -128,10 +159,13 @@ def test_a_url_is_enough_and_a_deployment_is_no_anomaly(tmp_path, prometheus):
     with Exporter(tmp_path, prometheus.url) as exporter:
         wait_for(lambda: len(exporter.metrics("anomaly_exporter_series", state="scored")) == len(SIGNALS), timeout=300)
         scored = {sample.labels["signal"] for sample in exporter.metrics("anomaly_score")}
-        assert scored == {name for name in SIGNALS if name.startswith(("kubernetes", "http"))}
-        episodes = [
-            (sample.labels["signal"], sample.labels.get("workload")) for sample in exporter.metrics("anomaly_active")
-        ]
+        assert scored == {
+            name for name in SIGNALS if name.startswith(("kubernetes", "http")) and SIGNALS[name].detectors
+        }
+        active = exporter.metrics("anomaly_active", detector="auto")
+        episodes = [(sample.labels["signal"], sample.labels.get("workload")) for sample in active]
+        announced = sorted(sample.labels["signal"] for sample in exporter.metrics("anomaly_active", detector="limit"))
+        assert announced == ["kubernetes_container_memory", "kubernetes_volume_used"]
         assert [episode for episode in episodes if episode[0].startswith("kubernetes")] == [("kubernetes_cpu", "leak")]
         assert not exporter.metrics("anomaly_missing_seconds")
         assert exporter.value("anomaly_exporter_signal_required", signal="node_cpu") == 0
@@ -163,7 +197,7 @@ def test_node_and_prometheus_presets_read_the_real_programs(tmp_path, version):
         assert found["node_memory"] == pytest.approx(psutil.virtual_memory().percent / 100, abs=0.15)
         assert found["prometheus_memory"] == pytest.approx(psutil.Process(prometheus.pid).memory_info().rss, rel=0.7)
         assert 0 <= found["node_cpu"] <= 1
-        assert 0 < found["node_disk_used"] < 1
+        assert 0 < found["node_disk_used"] < 1 and 0 < found["node_inodes_used"] < 1
         for group in "node_peers", "node_machine":
             wait_for(lambda group=group: exporter.metrics("anomaly_group_members", group=group, job="node"))
         for name in names:
@@ -185,6 +219,7 @@ def test_shards_divide_the_series(prometheus, name):
 
 def test_every_signal_is_complete_documented_and_valid():
     for signal in SIGNALS.values():
-        assert signal.unit and signal.range[0] == 0 and signal.min_deviation.absolute > 0
+        assert signal.unit and signal.range[0] == 0
+        assert signal.min_deviation.absolute > 0 if signal.detectors else signal.limit == 1
         assert f"`{signal.name}`" in (ROOT / "docs/presets.md").read_text()
     assert run_cli("check", "--offline").returncode == 0

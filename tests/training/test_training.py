@@ -8,10 +8,14 @@ from training.examples import collect, run_case
 from training.faults import generate
 from training.figures import Labels, Scored, alert_figures, count_alerts
 from training.fit import fit
+from training.forecasts import fit as forecast_fit
+from training.forecasts.examples import generated_examples, run
 from training.groups import fleets
 from training.groups.examples import Recorder, fleet_bags, plain_group_weights
 from training.groups.rounds import GROUPS, group_scorer
 from training.network import plain_weights, series_scorer
+from training.timeline import A_MONDAY
+from training.world import World
 
 
 def mistakes(cases, weights):
@@ -92,3 +96,22 @@ def test_fitting_groups_beats_the_plain_weights_on_new_fleets():
         return count
 
     assert wrong(weights) < 0.8 * wrong(plain)
+
+
+def test_fitted_forecasts_beat_unfitted_ones_on_new_series_and_are_served_as_fitted():
+    examples = np.concatenate([generated_examples(1, number) for number in range(60)])
+    weights = forecast_fit.fit(examples, seed=1, updates=600)
+    assert forecast_fit.fit(examples, 1, 20).tobytes() == forecast_fit.fit(examples, 1, 20).tobytes()
+    world = World(days=16)
+    values, made = world.office()[0], np.arange(3000, 4500)
+
+    def error(weights):
+        (forecasts,), views = run(300, A_MONDAY + world.t, values, [4 * 3600], weights)
+        views, parameters = views[0, made], [torch.tensor(weights[name][0]) for name in weights.dtype.names]
+        offsets, _ = forecast_fit.blended(parameters, *forecast_fit.tensors(views))
+        np.testing.assert_allclose(
+            forecasts.value[0, made], views["base"] + views["scale"] * offsets.numpy(), rtol=1e-4
+        )
+        return abs(forecasts.value[0, made] - values[made + 48]).mean()
+
+    assert error(weights) < error(np.zeros_like(weights))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from detectors.contract import Floats
 from detectors.groups.scorer import FIRST_SCORE, Head
@@ -17,6 +18,7 @@ _STEPS = (15, 30, 60, 60, 60, 60, 120, 300, 300, 300, 900)
 _MOST_CELLS, _YOUNG = 120_000, 0.25
 _OLD, _MOST_CELLS_IF_OLD = 0.1, 1_200_000  # a few fleets are both large and old, which costs more to run
 TRIAL = 100  # steps
+_LASTING = 8  # steps; noise that averages out sooner cannot hide a member that stays apart
 _HELD = 3  # steps, drawn from a fault that must stay flagged
 
 
@@ -25,7 +27,7 @@ class Fleet:
     line: Timeline
     values: Floats  # by member and step; the last TRIAL steps are left for faults
     noise: Floats  # each member's standard deviation about what its own past predicts
-    spread: Floats  # and about what its peers do
+    spread: Floats  # and of its lasting distance from what its peers do
     options: dict[str, Any]  # for a Watch
     fade: int  # steps for which its query looks back
     linked: float  # the usual correlation of two members' changes
@@ -33,7 +35,7 @@ class Fleet:
 
 def generate(seed: int, number: int) -> Fleet:
     rng = np.random.default_rng([seed, number])
-    members = round(float(np.exp(rng.uniform(np.log(2), np.log(40 if rng.random() < 0.85 else 500)))))
+    members = round(float(np.exp(rng.uniform(np.log(2), np.log(40 if rng.random() < 0.7 else 800)))))
     longest = min(max((_MOST_CELLS_IF_OLD if rng.random() < _OLD else _MOST_CELLS) // members, 700), 12_000)
     longest = 500 if rng.random() < _YOUNG else longest
     line = Timeline(rng, int(rng.choice(_STEPS)), int(rng.integers(FIRST_SCORE + TRIAL, longest)))
@@ -41,7 +43,8 @@ def generate(seed: int, number: int) -> Fleet:
     draw = line.noise if line.chance(0.5) else partial(line.gaussian, line.spread(0.2, 10))
     own = spread * np.array([draw() for _ in range(members)])
     values = shared + own
-    changes, spread = np.diff(values), np.hypot(own.std(axis=1), _unshared(shared))
+    changes, lasting = np.diff(values), uniform_filter1d(own, _LASTING)
+    spread = np.hypot(lasting.std(axis=1), _unshared(shared))
     noise = np.maximum(changes.std(axis=1), own.std(axis=1))
     options: dict[str, Any] = {"step": line.step}
     if line.chance(0.15):
@@ -60,7 +63,7 @@ def _cycle(line: Timeline) -> Floats:
 def _shared_load(line: Timeline, members: int) -> tuple[Floats, Floats]:
     """What each member would be without noise of its own, and the size of that noise."""
     wander = line.spread(0.5, 5) * line.gaussian(line.spread(0.3, 60))
-    load = 60 + line.rng.uniform(0, 25) * _cycle(line) + wander
+    load = 60 + line.rng.uniform(0, 30) * _cycle(line) + wander
     shares = load * line.rng.uniform(0.7, 1.3, (members, 1))
     return shares, shares * line.spread(0.003, 0.05)
 

@@ -29,7 +29,7 @@ _INPUTS_OF = {
 }
 _COSTS = {"generated": Costs(3, 2), "asd": Costs(70, 18), "services": Costs(60, 20)}
 # Documented faults of peers must be found every time.
-_WORTH = np.array([2 if head in (Head.APART, Head.LINKS) else 1 for head in range(HEADS + 1)], float)
+_WORTH = np.array([{Head.APART.value: 3, Head.LINKS.value: 2.5}.get(head, 1) for head in range(HEADS + 1)], float)
 
 
 def group_scorer() -> Scorer:

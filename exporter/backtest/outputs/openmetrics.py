@@ -11,6 +11,7 @@ from detectors.contract import Floats, Ints, Kind
 from exporter.backtest.outputs.cells import number_cells
 from exporter.backtest.outputs.folder import Folder, Output
 from exporter.backtest.results import AnyResult, GroupResult, SignalResult
+from exporter.config.signals import LIMIT
 from exporter.engine.results import Sheet
 from exporter.names import GAUGES
 from exporter.output.labels import Labeller
@@ -45,11 +46,12 @@ def write_openmetrics(folder: Folder, results: list[AnyResult]) -> None:
 
 
 def _is_first(result: SignalResult) -> bool:
-    return result.detector == result.signal.detectors[0].type
+    return result.detector == result.signal.judges[0]
 
 
 def _exports(result: SignalResult, line: str) -> bool:
-    return line in _OF_EPISODES or (_EXPORTS[line] in result.signal.export and (line != "value" or _is_first(result)))
+    shown = _is_first(result) if line == "value" else result.detector != LIMIT
+    return line in _OF_EPISODES or (_EXPORTS[line] in result.signal.export and shown)
 
 
 def _gauge(gauge: str, line: str, results: Sequence[AnyResult]) -> Iterator[bytes]:

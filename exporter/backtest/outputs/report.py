@@ -4,16 +4,20 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from detectors.groups.segments import Segment, segments
+from detectors.limits.detector import limit_line
+from detectors.settings import WEEK
 from exporter import __version__
-from exporter.backtest import accuracy
+from exporter.backtest import accuracy, forecasts
 from exporter.backtest.findings import SENSITIVITIES, Episode, Findings, settings_of
 from exporter.backtest.outputs.folder import Folder, Output
 from exporter.backtest.recording import Tracks
-from exporter.backtest.results import AnyResult, GroupResult, SignalResult
+from exporter.backtest.results import AnyResult, ForecastResult, GroupResult, SignalResult
+from exporter.config.signals import LIMIT
 from exporter.engine.results import OpenEpisode
 from exporter.engine.training import Report
 from exporter.pages.cards import Card, group_card, series_card
@@ -23,6 +27,7 @@ from exporter.pages.render import render
 REPORT = Output("report.html", b"<!doctype html>\n<!-- anomaly-exporter backtest -->\n")
 _SERIES_SHOWN, _GROUPS_SHOWN, _EPISODES_EACH, _TRAININGS_SHOWN = 20, 10, 2, 12
 _STEPS_BEFORE, _STEPS_AFTER = 48, 24
+_FORECASTS_SHOWN, _FORECAST_SPAN = 12, WEEK
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,12 @@ class _Training:
     plot: Plot | None
 
 
-def write_report(folder: Folder, findings: list[Findings], accuracies: list[accuracy.Accuracy]) -> None:
+def write_report(
+    folder: Folder,
+    findings: list[Findings],
+    accuracies: list[accuracy.Accuracy],
+    errors: list[forecasts.ForecastErrors],
+) -> None:
     signals = [found for found in findings if isinstance(found.result, SignalResult)]
     groups = [found for found in findings if isinstance(found.result, GroupResult)]
     recordings = {found.result.source: found.result.recording for found in signals}
@@ -67,6 +77,9 @@ def write_report(folder: Folder, findings: list[Findings], accuracies: list[accu
         trainings=list(_trainings(signals))[:_TRAININGS_SHOWN],
         accuracy_columns=accuracy.COLUMNS,
         accuracies=accuracies,
+        forecast_columns=forecasts.COLUMNS,
+        forecast_errors=errors,
+        forecast_panels=_forecast_panels([entry.result for entry in errors]),
     )
     folder.append(REPORT, [page.removeprefix(b"<!doctype html>\n")])
 
@@ -86,6 +99,8 @@ def _panel(found: Findings, number: int) -> _Panel:
     marked, reference, levels = np.zeros(len(times), bool), steps["expected"].copy(), []
     for episode in episodes:
         marked[times.searchsorted(episode.start) : times.searchsorted(episode.end) + 1] = True
+    if result.detector == LIMIT:
+        reference = limit_line(steps["lower"], steps["upper"])
     if isinstance(result, GroupResult):
         levels = segments(times, steps["value"], result.group.window)
         for level in levels:
@@ -117,11 +132,27 @@ def _card(result: AnyResult, tracks: Tracks, episode: Episode) -> Card:
     return series_card(shown, result.signal.unit, episode.end)
 
 
+def _forecast_panels(results: list[ForecastResult]) -> list[tuple[str, ForecastResult, Plot]]:
+    """The first series of every signal and horizon, then their second ones, and so on."""
+    chosen = (
+        (number, each) for number in range(_FORECASTS_SHOWN) for each in results if number < len(each.recording.keys)
+    )
+    panels = []
+    for number, result in islice(chosen, _FORECASTS_SHOWN):
+        tracks = result.recording.read(range(number, number + 1))
+        shown = tracks.times >= tracks.times[-1] - max(_FORECAST_SPAN, 4 * result.seconds)
+        lines = (line[shown] for line in (tracks.steps["value"][0], *forecasts.as_due(result, tracks.steps[0])))
+        values, forecast, lower, upper = lines
+        plot = time_plot(tracks.times[shown], values, forecast, lower, upper, np.zeros(len(values), bool))
+        panels.append((result.series(number), result, plot))
+    return panels
+
+
 def _sweeps(findings: list[Findings]) -> dict[tuple[str, float], list[float]]:
     """Alerts a week at each of SENSITIVITIES, by detector and the sensitivity that was used."""
     rates = defaultdict(list)
     for found in findings:
-        if found.weeks:
+        if found.weeks and found.result.detector != LIMIT:
             rates[found.result.detector, settings_of(found.result).sensitivity].append(found.alerts / found.weeks)
     return {key: np.sum(rows, axis=0).tolist() for key, rows in rates.items()}
 

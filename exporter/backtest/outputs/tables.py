@@ -1,22 +1,21 @@
 """The CSV files."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import Ints
+from detectors.contract import Floats, Ints
 from detectors.groups.segments import segments
 from exporter.backtest.findings import Findings
 from exporter.backtest.outputs.cells import number_cells, text_cell
 from exporter.backtest.outputs.folder import Folder, Output
-from exporter.backtest.recording import LINES
-from exporter.backtest.results import Blame, GroupResult, SignalResult
+from exporter.backtest.results import Blame, GroupResult, Result
 from exporter.config.groups import GroupConfig
-from exporter.config.signals import SignalConfig
+from exporter.config.signals import LIMIT, SignalConfig
 from exporter.pages.reasons import reason_text
 from exporter.pages.wording import moment
 
@@ -26,8 +25,14 @@ _ROWS_A_PIECE = 8192  # small enough for the processor's cache
 
 
 def series_file(source: str, signal: SignalConfig, detector: str) -> Output:
+    if detector == LIMIT:
+        return Output(f"{_file_name(source)}.{LIMIT}.csv", b"timestamp,series,value,limit,seconds_left\n")
     suffix = "" if detector == signal.detectors[0].type else f".{detector}"
     return Output(f"{_file_name(source)}{suffix}.csv", b"timestamp,series,value,expected,lower,upper,score\n")
+
+
+def forecast_file(source: str) -> Output:
+    return Output(f"{_file_name(source)}.forecast.csv", b"timestamp,series,horizon,forecast,lower,upper\n")
 
 
 def group_file(source: str, group: GroupConfig) -> Output:
@@ -48,23 +53,29 @@ def _ending(group: GroupConfig, name: str) -> bytes:
 
 
 class SeriesTable:
-    def __init__(self, folder: Folder, result: SignalResult) -> None:
-        self._folder, self._result = folder, result
-        self._output = series_file(result.source, result.signal, result.detector)
-        self._names = np.empty(0, object)
+    """A row for each step and series, in order of time."""
 
-    def write(self, times: Ints, numbers: Ints, steps: NDArray[Any]) -> None:
+    def __init__(self, folder: Folder, output: Output, result: Result, variants: Sequence[str] = ()) -> None:
+        """With `variants`, such as horizons, each series has a row for each, and a column that names it."""
+        self._folder, self._output, self._result = folder, output, result
+        self._variants = [text_cell(variant) + b"," for variant in variants] or [b""]
+        self._names = np.empty((0, len(self._variants)), object)
+
+    def write(self, times: Ints, numbers: Ints, lines: list[Floats]) -> None:
+        """The lines are by series, then by variant if there are any, and last by step."""
         if new := range(len(self._names), len(self._result.recording.keys)):
-            cells = [b",%b," % text_cell(self._result.series(number)) for number in new]
-            self._names = np.concatenate([self._names, np.array(cells, object)])
-        self._folder.append(self._output, self._rows(times, self._names[numbers].tolist(), steps))
+            cells = (b",%b," % text_cell(self._result.series(number)) for number in new)
+            names = [[cell + variant for variant in self._variants] for cell in cells]
+            self._names = np.concatenate([self._names, np.array(names, object)])
+        lines = [line.reshape(-1, len(times)) for line in lines]
+        self._folder.append(self._output, self._rows(times, self._names[numbers].ravel().tolist(), lines))
 
     @staticmethod
-    def _rows(times: Ints, names: list[bytes], steps: NDArray[Any]) -> Iterator[bytes]:
+    def _rows(times: Ints, names: list[bytes], lines: list[Floats]) -> Iterator[bytes]:
         stride = max(_ROWS_A_PIECE // len(names), 1)
         for first in range(0, len(times), stride):
             part = slice(first, first + stride)
-            cells = number_cells([steps[line][:, part].T.ravel() for line in LINES])
+            cells = number_cells([line[:, part].T.ravel() for line in lines])
             stamps = np.array(number_cells([times[part]]), object)
             parts = [b"\n"] * (4 * len(cells))
             parts[0::4], parts[1::4], parts[2::4] = stamps.repeat(len(names)).tolist(), names * len(stamps), cells

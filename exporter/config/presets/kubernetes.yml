@@ -1,4 +1,4 @@
-# Workloads, from the kubelet's cAdvisor.
+# Workloads, from the kubelet and its cAdvisor.
 # `workload` is the pod's name without what Kubernetes generates: an ordinal, an index, or hashes, which have no vowels.
 # The inner `max` counts a container once when two jobs scrape it. Jobs end, so silence is not reported.
 signals:
@@ -40,5 +40,47 @@ signals:
     direction: above
     min_deviation: {absolute: 0.15}
     range: [0, 1]
+    missing: ignore
+    shard_by: namespace
+
+  # Against the container's own limit, from kube-state-metrics or else from cAdvisor, where 0 means none.
+  - name: kubernetes_container_memory
+    query: |-
+      label_replace(
+        max by (cluster, namespace, pod, container) (container_memory_working_set_bytes{container!="",container!="POD"})
+          / (max by (cluster, namespace, pod, container) (kube_pod_container_resource_limits{resource="memory"})
+            or max by (cluster, namespace, pod, container) (container_spec_memory_limit_bytes{container!="",container!="POD"} > 0)),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")
+    unit: ratio
+    detectors: []
+    direction: above
+    range: [0, 1]
+    limit: 1
+    missing: ignore
+    shard_by: namespace
+    inherit_by: [cluster, namespace, workload, container]
+    max_series: 50000
+
+  - name: kubernetes_volume_used
+    query: |-
+      1 - max by (cluster, namespace, persistentvolumeclaim) (kubelet_volume_stats_available_bytes)
+        / max by (cluster, namespace, persistentvolumeclaim) (kubelet_volume_stats_capacity_bytes > 0)
+    unit: ratio
+    detectors: []
+    direction: above
+    range: [0, 1]
+    limit: 1
+    missing: ignore
+    shard_by: namespace
+
+  - name: kubernetes_volume_inodes_used
+    query: |-
+      1 - max by (cluster, namespace, persistentvolumeclaim) (kubelet_volume_stats_inodes_free)
+        / max by (cluster, namespace, persistentvolumeclaim) (kubelet_volume_stats_inodes > 0)
+    unit: ratio
+    detectors: []
+    direction: above
+    range: [0, 1]
+    limit: 1
     missing: ignore
     shard_by: namespace

@@ -52,6 +52,20 @@ signals:
     direction: above
     min_deviation: {absolute: 0.05}
     range: [0, 1]
+    limit: 1
+    missing: ignore
+    shard_by: instance
+
+  # btrfs has no fixed number of inodes, and reports 0.
+  - name: node_inodes_used
+    query: |-
+      1 - max by (cluster, job, instance, device) (node_filesystem_files_free{fstype=~"ext[234]|xfs|zfs|f2fs|apfs|ufs"})
+        / max by (cluster, job, instance, device) (node_filesystem_files{fstype=~"ext[234]|xfs|zfs|f2fs|apfs|ufs"} > 0)
+    unit: ratio
+    detectors: []
+    direction: above
+    range: [0, 1]
+    limit: 1
     missing: ignore
     shard_by: instance
 

@@ -1,0 +1,1 @@
+"""Whether a series will reach its limit, and when."""

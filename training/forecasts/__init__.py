@@ -1,0 +1,1 @@
+"""Fits the network that weighs the simple forecasts."""
