@@ -6,7 +6,19 @@ from importlib import import_module
 
 from benchmarks.harness import show
 
-NAMES = ("startup", "live", "warmup", "scrapes", "backtest", "models", "groups", "neighbour", "system", "large")
+NAMES = (
+    "startup",
+    "live",
+    "warmup",
+    "scrapes",
+    "backtest",
+    "models",
+    "groups",
+    "outlook",
+    "neighbour",
+    "system",
+    "large",
+)
 
 # Figures are for one core. Idle threads of the numerical libraries spin, and would count as CPU time.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -66,7 +66,12 @@ def look(work: Record, past: Record, record: Record, horizon: int, step: int, sc
         view.inputs[at] = _SLOW_POWER * log2(record.slow[at] / view.scale + _FLOOR) * (1 - youth)
         view.inputs[CANDIDATES + at] = log2(record.fast[at] / view.scale + _FLOOR) * (1 - youth)
         view.inputs[2 * CANDIDATES + at] = math.copysign(log2(1 + 3 * abs(offset)), offset)
-    times = math.log(max(horizon, step) / HOUR) / 2, math.log(HOUR / step) / 3, youth, fading(past.samples * step, 72 * HOUR)
+    times = (
+        math.log(max(horizon, step) / HOUR) / 2,
+        math.log(HOUR / step) / 3,
+        youth,
+        fading(past.samples * step, 72 * HOUR),
+    )
     trend = trend_context(past, horizon / step, view.scale)
     for at, context in enumerate((*times, *trend, math.log(spread / CANDIDATES / view.scale + _FLOOR))):
         view.inputs[3 * CANDIDATES + at] = context

@@ -25,6 +25,7 @@ _PACE_MEMORY = 200  # steps
 _FEWEST_HIDDEN = 2  # flags; one is a blip
 _RETURNED = 0.5  # of the furthest that it had gone
 _STOPPED = 6 * HOUR  # without getting further
+_CYCLE_KNOWN = 3 * DAY  # until then, the daily cycle looks like a drift
 
 
 @compiled
@@ -60,7 +61,7 @@ def measure_totals(
             total = _drift(state, step, time, plain, flagged, hidden)
             if abs(total) > least[row, column]:
                 state.shown_at = state.shown_at or time
-                if hidden or not flagged:
+                if hidden or (not flagged and state.samples * step > _CYCLE_KNOWN):
                     deviations[row, column], scores[row, column] = abs(total), abs(total) / least[row, column]
                     kinds[row, column] = Kind.SHIFT_UP.value if total > 0 else Kind.SHIFT_DOWN.value
                     reasons[row, column].measure = Measure.DRIFT.value

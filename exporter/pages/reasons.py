@@ -15,7 +15,7 @@ _MEASURES = {
         "off its pattern, normally kept exactly",
     ),
     Measure.ROUGHNESS: ("changing {} times as much as usual from step to step", "changing, although normally steady"),
-    Measure.DRIFT: ("drifted by {} times min_deviation in all", "drifted from 0"),
+    Measure.DRIFT: ("moved by {} times min_deviation in all", "moved from 0"),
     Measure.THRESHOLD: ("an error of {} times the threshold", "an error where there had been none"),
 }
 

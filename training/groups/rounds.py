@@ -27,7 +27,7 @@ _INPUTS_OF = {
     Head.APART: f"highest distance /|usual|{_CONTEXT}",
     Head.LINKS: f"(regrouped|bonded) /|{_CONTEXT}",
 }
-_COSTS = {"generated": Costs(3, 2), "asd": Costs(70, 18), "services": Costs(60, 20)}
+_COSTS = {"generated": Costs(3, 10), "asd": Costs(70, 18), "services": Costs(60, 20)}
 # Documented faults of peers must be found every time.
 _WORTH = np.array([{Head.APART.value: 3, Head.LINKS.value: 2.5}.get(head, 1) for head in range(HEADS + 1)], float)
 
