@@ -129,6 +129,12 @@ def test_min_deviation_does_not_hide_a_drift_that_is_large_in_total(step, direct
     assert not large[:, world.t > start + (hours + 13) * HOUR].any()
 
 
+def test_min_deviation_adds_no_alerts_while_the_daily_cycle_is_new():
+    world = World(60, days=4)
+    values = 0.5 + 0.2 * world.wave + world.noise(0.005)
+    assert not ((score(values, 60, min_absolute=0.1).score > 1) & ~(score(values, 60).score > 1)).any()
+
+
 @pytest.mark.parametrize(("swing", "heard"), [(15, True), (1, False)])
 def test_min_deviation_does_not_hide_a_frozen_value_that_would_have_moved_far(swing, heard):
     world = World(days=9)

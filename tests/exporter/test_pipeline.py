@@ -152,18 +152,19 @@ class TestMissing:
 
 
 class TestInheritance:
-    def scores_of_newcomer(self, values, app="shop"):
+    def scores_of_newcomer(self, values, app="shop", **options):
         series = [
             (pod("other", "cart"), noise(900, 1, level=500)),
             (pod("old"), living(noise(900), 0, 800)),
             (pod("new", app), np.r_[np.full(800, np.nan), values]),
         ]
-        return scores_of(pipeline_of(inherit_by=["app"]), [frame_of(series)], pod("new", app))[800:]
+        return scores_of(pipeline_of(inherit_by=["app"], **options), [frame_of(series)], pod("new", app))[800:]
 
-    def test_a_new_pod_is_scored_after_its_grace(self):
+    @pytest.mark.parametrize(("direction", "fault"), [("both", 90), ("above", 90), ("below", 10)])
+    def test_a_new_pod_is_scored_after_its_grace(self, direction, fault):
         values = noise(100, 2)
-        values[:5], values[20] = 200, 90
-        scores = self.scores_of_newcomer(values)
+        values[:5], values[20] = 200, fault
+        scores = self.scores_of_newcomer(values, direction=direction)
         assert np.isnan(scores[:5]).all()
         assert (scores[5:20] <= 1).all()
         assert scores[20] > 1
