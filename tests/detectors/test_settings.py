@@ -131,7 +131,8 @@ def test_min_deviation_does_not_hide_a_drift_that_is_large_in_total(step, direct
 
 def test_min_deviation_adds_no_alerts_while_the_daily_cycle_is_new():
     world = World(60, days=4)
-    values = 0.5 + 0.2 * world.wave + world.noise(0.005)
+    hidden_blips = 0.07 * (np.arange(len(world.t)) % 400 > 397) * (world.t < DAY)
+    values = 0.5 + 0.2 * world.wave + world.noise(0.002) + hidden_blips
     assert not ((score(values, 60, min_absolute=0.1).score > 1) & ~(score(values, 60).score > 1)).any()
 
 
