@@ -47,7 +47,7 @@ def apply_settings(
         least = np.maximum(settings.min_relative * abs(expected), settings.min_absolute or np.finfo(float).tiny)
         lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
         deviations, times = abs(values - expected), (settings.step, settings.adapt_after, block.times)
-        measure_totals(state["totals"], *times, values, seasons[0], least, deviations, score, kind, reason)
+        measure_totals(state["totals"], *times, values, expected, seasons[0], least, deviations, score, kind, reason)
         score = np.minimum(score, deviations / least)
     if settings.direction == "above":
         score *= _is_towards(kind, values > expected, Kind.SHIFT_UP, Kind.DIP, Kind.SHIFT_DOWN) | (values > upper)

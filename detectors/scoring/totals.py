@@ -25,7 +25,7 @@ _PACE_MEMORY = 200  # steps
 _FEWEST_HIDDEN = 2  # flags; one is a blip
 _RETURNED = 0.5  # of the furthest that it had gone
 _STOPPED = 6 * HOUR  # without getting further
-_CYCLE_KNOWN = 3 * DAY  # until then, the daily cycle looks like a drift
+_CYCLE_KNOWN = 5 * DAY  # until the profiles have settled, a daily cycle or sawtooth looks like a drift
 
 
 @compiled
@@ -35,6 +35,7 @@ def measure_totals(
     adapt_after: int,
     times: Ints,
     values: Floats,
+    expected: Floats,
     seasons: Floats,
     least: Floats,
     deviations: Floats,
@@ -61,7 +62,8 @@ def measure_totals(
             total = _drift(state, step, time, plain, flagged, hidden)
             if abs(total) > least[row, column]:
                 state.shown_at = state.shown_at or time
-                if hidden or (not flagged and state.samples * step > _CYCLE_KNOWN):
+                settled, along = state.samples * step > _CYCLE_KNOWN, (value - expected[row, column]) * total > 0
+                if (hidden or not flagged) if settled else (hidden and along):
                     deviations[row, column], scores[row, column] = abs(total), abs(total) / least[row, column]
                     kinds[row, column] = Kind.SHIFT_UP.value if total > 0 else Kind.SHIFT_DOWN.value
                     reasons[row, column].measure = Measure.DRIFT.value

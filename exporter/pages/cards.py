@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.contract import Kind
+from detectors.contract import Kind, Measure
 from detectors.limits.detector import limit_line
 from exporter.engine.results import OpenEpisode
 from exporter.pages.plot import Plot, time_plot
@@ -102,6 +102,9 @@ def _departure(episode: OpenEpisode, unit: str, end: float) -> str:
     if np.isnan(errors).all():
         return "No sample has been scored in the last steps."
     outside = during & ((episode.values < episode.lower) | (episode.values > episode.upper))
+    if episode.reason.measure == Measure.DRIFT and not outside.any():
+        furthest = (np.nanmax if episode.kind == Kind.SHIFT_UP else np.nanmin)(episode.values[during])
+        return f"Drifted to {f'{figure(float(furthest))} {unit}'.strip()}, slowly enough for the prediction to follow."
     at = int(np.nanargmax(np.where(outside, errors, np.nan) if outside.any() else errors))
     lines = [float(line[at]) for line in (episode.values, episode.expected, episode.lower, episode.upper)]
     # A level far from zero needs more digits before its band shows.

@@ -129,11 +129,24 @@ def test_min_deviation_does_not_hide_a_drift_that_is_large_in_total(step, direct
     assert not large[:, world.t > start + (hours + 13) * HOUR].any()
 
 
-def test_min_deviation_adds_no_alerts_while_the_daily_cycle_is_new():
-    world = World(60, days=4)
-    hidden_blips = 0.07 * (np.arange(len(world.t)) % 400 > 397) * (world.t < DAY)
-    values = 0.5 + 0.2 * world.wave + world.noise(0.002) + hidden_blips
-    assert not ((score(values, 60, min_absolute=0.1).score > 1) & ~(score(values, 60).score > 1)).any()
+def wave_with_blips(minutes):
+    blips = 0.035 * (minutes % 400 > 397) * (minutes < 1440)
+    return (
+        0.1 * np.sin(2 * np.pi * minutes / 1440) + blips + np.random.default_rng(0).normal(0, 0.001, (8, len(minutes)))
+    )
+
+
+def rotated_logs(minutes):
+    written = np.cumsum(1 - 0.7 * np.cos(2 * np.pi * (minutes - 180) / 1440)) / 1440
+    downloads = np.cumsum(np.random.default_rng(0).random((100, len(minutes))) < 1 / 500, axis=1)
+    return 0.06 * (written - np.maximum.accumulate(written * (minutes % 1440 == 385))) + 0.004 * downloads
+
+
+@pytest.mark.parametrize("cycle", [wave_with_blips, rotated_logs])
+def test_min_deviation_adds_no_alerts_while_the_daily_cycle_is_new(cycle):
+    values = 0.5 + cycle(np.arange(7 * 1440))
+    plain, bounded = (score(values, 60, direction="above", min_absolute=least).score > 1 for least in (0, 0.05))
+    assert not (bounded & ~plain).any()
 
 
 @pytest.mark.parametrize(("swing", "heard"), [(15, True), (1, False)])
