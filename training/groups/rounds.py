@@ -20,14 +20,15 @@ _INTERIM_UPDATES = 1000
 # Labelled groups are older than generated ones. A head that saw the age would learn to doubt every old group.
 _CONTEXT = "members|hardly any samples"
 _INPUTS_OF = {
+    # With 150 incidents to learn from, more inputs fit them better and carry over worse.
     # All labelled groups have 19 members. This head may doubt smaller ones, but must serve larger ones too.
-    Head.LABELLED: "(score|onset|jump|distance) /|few members|samples|first days",
+    Head.LABELLED: "(second|mean) (score|onset|jump) / (one|mean|median|third)|few members|samples|first days",
     Head.CROWD: f"(second|median|mean) (score|onset) /|{_CONTEXT}",
     Head.ALONE: f"highest score /|{_CONTEXT}",
     Head.APART: f"highest distance /|usual|{_CONTEXT}",
     Head.LINKS: f"(regrouped|bonded) /|{_CONTEXT}",
 }
-_COSTS = {"generated": Costs(3, 10), "asd": Costs(70, 18), "services": Costs(60, 20)}
+_COSTS = {"generated": Costs(3, 10), "asd": Costs(70, 17), "services": Costs(60, 24)}
 # Documented faults of peers must be found every time.
 _WORTH = np.array([{Head.APART.value: 3, Head.LINKS.value: 2.5}.get(head, 1) for head in range(HEADS + 1)], float)
 
