@@ -9,6 +9,8 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 
+from exporter.source.departures import MOST_ASKED_ABOUT
+
 _DISTINCT_SAMPLES = 100_000  # longer replies repeat their series' values
 
 
@@ -47,10 +49,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self.server.first_series += self.server.churn
-        body = reply(
-            self.server.first_series, self.server.series, *(int(form[key]) for key in ("start", "end", "step"))
-        )
+        start, end, step = (int(form[key]) for key in ("start", "end", "step"))
+        if form["query"].startswith("min by"):  # the exporter asks why series fell silent
+            body = reply(self.server.first_series - MOST_ASKED_ABOUT, MOST_ASKED_ABOUT, start, end, step)
+        else:
+            self.server.first_series += self.server.churn
+            body = reply(self.server.first_series, self.server.series, start, end, step)
         with suppress(ConnectionError):
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))

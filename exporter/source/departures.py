@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
+import msgspec
 import numpy as np
 
 from detectors.contract import Flags, Floats
@@ -43,8 +45,9 @@ def fates(silent: Iterable[bytes], frame: Frame, answer: Frame) -> dict[bytes, C
     """Each series' Fate at each of the frame's steps, given the answer to `question`."""
     if not answer.keys:
         return {}
-    facts, company = _Facts(answer), _Company(frame)
-    return {key: _fate(labels_of(key), facts, company) for key in silent}
+    series = {key: labels_of(key) for key in silent}
+    facts, company = _Facts(answer), _Company(frame, series.values())
+    return {key: _fate(labels, facts, company) for key, labels in series.items()}
 
 
 class _Facts:
@@ -69,20 +72,35 @@ class _Facts:
         return np.asarray(np.fmin.reduce([self._nothing, *found]))
 
 
-class _Company:
-    """Who reports beside a silent series."""
+class _Place(msgspec.Struct, gc=False):
+    cluster: str | None = None
+    job: str | None = None
+    namespace: str | None = None
+    pod: str = ""
 
-    def __init__(self, frame: Frame) -> None:
+
+_decode_places = msgspec.json.Decoder(list[_Place]).decode
+
+
+class _Company:
+    """Who reports beside the silent series. In a large estate some fall silent at every step, so it reads little."""
+
+    def __init__(self, frame: Frame, silent: Iterable[Labels]) -> None:
         self._present = frame.present
-        self._jobs = defaultdict[tuple[str | None, ...], list[int]](list)
         self._pods = defaultdict[tuple[str | None, ...], dict[str, list[int]]](dict)
-        for row, labels in enumerate(map(labels_of, frame.keys)):
-            self._jobs[_job(labels)].append(row)
-            if "pod" in labels:
-                self._pods[_workload(labels)].setdefault(labels["pod"], []).append(row)
+        jobs = defaultdict[tuple[str | None, ...], list[int]](list)
+        stems = defaultdict[str | None, tuple[str, ...]](tuple)
+        for namespace, stem in {(series.get("namespace"), workload_name(series.get("pod", ""))) for series in silent}:
+            stems[namespace] += (stem,)
+        for row, place in enumerate(_decode_places(b"[%b]" % b",".join(frame.keys))):
+            jobs[place.cluster, place.job].append(row)
+            if place.pod and place.pod.startswith(stems[place.namespace]):
+                workload = place.cluster, place.namespace, workload_name(place.pod)
+                self._pods[workload].setdefault(place.pod, []).append(row)
+        self._reporting = cache(lambda job: frame.present[jobs[job]].any(axis=0))
 
     def job_reports(self, series: Labels) -> Flags:
-        return np.asarray(self._present[self._jobs[_job(series)]].any(axis=0))
+        return np.asarray(self._reporting((series.get("cluster"), series.get("job"))))
 
     def other_pods(self, series: Labels) -> Floats:
         """How many of its workload's pods report, or NaN while its own does."""
@@ -107,10 +125,6 @@ def _hosts(series: Labels) -> Iterator[str]:
     address = series.get("instance", "")
     host = address.rpartition(":")[0].strip("[]") or address
     return filter(None, (series.get("node", ""), host))
-
-
-def _job(series: Labels) -> tuple[str | None, ...]:
-    return series.get("cluster"), series.get("job")
 
 
 def _workload(series: Labels) -> tuple[str | None, ...]:
