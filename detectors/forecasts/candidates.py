@@ -38,6 +38,7 @@ _BUCKETS, _FEW_BUCKETS = 12, 3
 _LASTS = 4.0  # blocks; a trend is continued for as long again as it has been seen
 _TREND = np.dtype([(name, "f4") for name in ("change", "mean", "unevenness")])  # the mean is the last block's
 _EVEN = 0.05  # of a change; a trend is never taken to be more even than this
+_NEXT_SCALE = 0.6  # of a change; on one ramp, the next finer scale sees two thirds of it or more
 _EVEN_RAMP, _LARGE_RAMP = 0.3, 2.0  # a ramp counts in part from here, and in full from twice this
 
 
@@ -129,7 +130,7 @@ def observe(past: Record, grid: Grid, time: int, value: float, now: Patterns, sc
 @inlined
 def _find_trend(past: Record, grid: Grid, tick: int) -> None:
     """The largest of those that the series is still on."""
-    past.trend, past.trend_steps, past.evenness = 0.0, 1.0, 0.0
+    past.trend, past.trend_steps, past.evenness, finer = 0.0, 1.0, 0.0, 0.0
     for at, width in enumerate(grid.widths):
         level = past.levels[at]
         closed = add_value(level, width, tick, past.departure)
@@ -143,8 +144,10 @@ def _find_trend(past: Record, grid: Grid, tick: int) -> None:
                 behind = ((steps - 1) / 2 + since_block(level, width, tick)) / steps
                 behind -= (past.departure - trend.mean) / trend.change
                 if behind < STALLED:
-                    past.trend, past.trend_steps = trend.change, steps
-                    past.evenness = -math.log(trend.unevenness / abs(trend.change) + abs(behind) + _EVEN)
+                    # The widest blocks reach back to before a ramp began, so the next finer ones may vouch for it.
+                    vouched = finer if past.trend / trend.change > _NEXT_SCALE else -np.inf
+                    finer = -math.log(trend.unevenness / abs(trend.change) + abs(behind) + _EVEN)
+                    past.trend, past.trend_steps, past.evenness = trend.change, steps, max(finer, vouched)
 
 
 @inlined

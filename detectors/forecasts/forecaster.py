@@ -24,9 +24,8 @@ class Forecaster:
     def __init__(self, settings: Settings, horizons: Sequence[int], weights: NDArray[Any] | None = None) -> None:
         self._settings, self._grid, self._pace = settings, Grid.of(settings.step), Pace.of(settings)
         self._weights = shipped_weights(FORECAST_WEIGHTS_FILE) if weights is None else weights
-        self.seconds = np.array(
-            [0, *(max(horizon, 1) for horizon in horizons)]
-        )  # at which it needs the seasonal model's view
+        # It needs the seasonal model's view so far ahead.
+        self.seconds = np.array([0, *(max(horizon, 1) for horizon in horizons)])
         self._names = [f"after {horizon}s" for horizon in horizons]
         self.layout: Layout = {"units": UNITS, "past": past_record(settings.step), **dict.fromkeys(self._names, RECORD)}
 

@@ -50,7 +50,7 @@ def test_it_beats_last_weeks_value_and_the_interval_holds_nine_in_ten(name, hori
 def test_it_follows_a_ramp_that_began_recently(step, sign, logs):
     world = World(step, days=15)
     values = 0.55 + logs * (world.t % DAY / DAY) + world.noise(0.001) + sign * 0.03 * world.since(14 * DAY) / HOUR
-    made = (14 * DAY + np.array([6, 8, 10]) * HOUR) // step
+    made = (14 * DAY + np.arange(5, 19) * HOUR) // step
     errors = forecasts(values, "4h", step)[0][:, made] - values[:, made + 4 * HOUR // step]
     assert abs(errors).max() < 0.25 * 4 * 0.03
 
