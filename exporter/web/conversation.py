@@ -18,6 +18,8 @@ IDLE_SECONDS = 300
 RESPONSE_SECONDS = 60
 MAX_REQUEST_BYTES = 64 << 10
 _SLICE_BYTES = 128 << 10
+# A Python built for old systems, such as conda's, lacks the name. 25 is Linux's number for it.
+_TCP_NOTSENT_LOWAT = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Conversation:
         connection = writer.get_extra_info("socket")
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Otherwise the kernel holds megabytes for each client that does not read.
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _SLICE_BYTES)
+        connection.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _SLICE_BYTES)
 
     async def receive(self) -> Request | None:
         """The next request, whose body is ignored, or None if the connection has ended."""
