@@ -1,5 +1,5 @@
-# Any glibc base with python3 (3.11 or newer), its venv module and a shell.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+# Any glibc base with python3 (3.15 or newer), its venv module and a shell.
+ARG BASE=docker.io/library/python:3.15-slim-trixie
 
 FROM ${BASE} AS build
 # NEURAL=true adds the CPU build of torch, for the cnn and lstm detectors.

@@ -29,18 +29,20 @@ test-image: .venv/installed-dev ## Build and run the container image (slow)
 test-kubernetes: .venv/installed-dev ## Check the manifests against a real API server (slow)
 	$(BIN)/pytest tests/slow/test_kubernetes.py
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+# A new version of Python needs a new environment.
+.venv/created: .python-version
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 15) and sys.exit("Python 3.15 or newer is needed: make PYTHON=python3.15")'
+	$(PYTHON) -m venv --clear .venv
+	@touch $@
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: pyproject.toml .venv/created
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml .venv/created
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch .venv/installed $@
 
 .venv/installed-torch: .venv/installed-dev
-	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[neural]'
 	@touch $@

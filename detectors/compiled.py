@@ -8,19 +8,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Record: TypeAlias = Any  # one row of a structured array, whose fields compiled code reads as attributes
+type Record = Any  # one row of a structured array, whose fields compiled code reads as attributes
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from detectors\.([\w.]+) import", re.MULTILINE)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at the first call, and keep the machine code on disk if there is a place for it."""
     chosen = numba.config.CACHE_DIR
     root = _cache_root(chosen)
@@ -32,13 +31,13 @@ def compiled(function: Function) -> Function:
         numba.config.CACHE_DIR = chosen
 
 
-def inlined(function: Function, fastmath: set[str] | bool = False) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function, fastmath: set[str] | bool = False) -> Function:
     """For a part of a compiled function. Python cannot call it, which halves the time that it takes to compile."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "forceinline": True}
     return cast(Function, numba.njit(function, error_model="numpy", fastmath=fastmath, **options))
 
 
-def summing(function: Function) -> Function:
+def summing[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, and free to add in any order, which lets the processor add several numbers at once."""
     return inlined(function, fastmath={"reassoc", "contract", "nsz"})
 

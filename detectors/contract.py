@@ -6,20 +6,20 @@ Matrices have a row for each series and a column for each step. NaN means "no fi
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-Kinds: TypeAlias = NDArray[np.int8]
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Kinds = NDArray[np.int8]
+type Arrays = dict[str, NDArray[Any]]
 
 # The record that one series keeps in each named array. All zeros is a series that has learned nothing.
-Layout: TypeAlias = Mapping[str, np.dtype[Any]]
-State: TypeAlias = Mapping[str, NDArray[Any]]
+type Layout = Mapping[str, np.dtype[Any]]
+type State = Mapping[str, NDArray[Any]]
 
 
 class Kind(IntEnum):

@@ -64,7 +64,7 @@ class Ahead(NamedTuple):
     seasons: Floats
 
     @classmethod
-    def asking(cls, seconds: Ints, clocks: Ints, rows: int) -> "Ahead":
+    def asking(cls, seconds: Ints, clocks: Ints, rows: int) -> Ahead:
         return cls(seconds, clocks, *np.full((2, len(seconds), rows, clocks.shape[1]), np.nan))
 
 

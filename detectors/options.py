@@ -1,14 +1,12 @@
-"""What a detector's options have in common. Every command imports them, so they import numpy late, if at all."""
+"""What a detector's options have in common. Every command imports them, so their other imports are lazy."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-if TYPE_CHECKING:
-    from detectors.detector import Predictor
+lazy from detectors.detector import Predictor
 
-Item = TypeVar("Item")
-Several = Annotated[
+type Several[Item] = Annotated[
     tuple[Item, ...],
     BeforeValidator(lambda entry: entry if isinstance(entry, list | tuple) else [entry]),
     Field(min_length=1, max_length=32),
@@ -21,5 +19,5 @@ class ModelOptions(BaseModel, defer_build=True):
     trained: ClassVar[bool] = False  # whether the model is a `detectors.trained.model.Model`, which must be fitted
     needs_torch: ClassVar[bool] = False
 
-    def model(self, step: int) -> "Predictor":
+    def model(self, step: int) -> Predictor:
         raise NotImplementedError

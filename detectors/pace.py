@@ -15,7 +15,7 @@ class Pace(NamedTuple):
     weights: float  # for how much of a departure carries over
 
     @classmethod
-    def of(cls, settings: Settings) -> "Pace":
+    def of(cls, settings: Settings) -> Pace:
         step = settings.step
         return cls(
             step=step,

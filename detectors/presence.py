@@ -1,7 +1,7 @@
 """Which series are present, have left on purpose, or are missing. Gauges and groups both take this one verdict."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Fate(IntEnum):
     REMOVED = 2
 
 
-Codes: TypeAlias = NDArray[np.int8]  # of Standing or Fate
+type Codes = NDArray[np.int8]  # of Standing or Fate
 # Times are Unix seconds, and 0 until the first sample.
 PRESENCE = np.dtype(
     [
@@ -47,7 +47,7 @@ PRESENCE = np.dtype(
     ],
     align=True,
 )
-Presence: TypeAlias = NDArray[Any]
+type Presence = NDArray[Any]
 
 STEADY_SAMPLES, _STEADY_SHARE = 10, 0.8
 ROLLOUT = 15 * MINUTE  # a replacement may start this long before the series that it replaces ends

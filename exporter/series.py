@@ -53,7 +53,7 @@ class Roster:
     def labels(self, row: int) -> dict[str, str]:
         return labels_of(self.keys[row])
 
-    def changed_since(self, earlier: "Roster") -> Ints:
+    def changed_since(self, earlier: Roster) -> Ints:
         """The rows that are new, freed or given to another series."""
         if self is earlier:
             return np.empty(0, np.int64)

@@ -60,7 +60,7 @@ class _Injector:
 
     def ramp(self, length: int) -> Floats:
         """From 0 to 1 and back, over a few steps as a rate shows it, or at once."""
-        window = max(self.background.window, self.rng.choice([1, 1, 1, 3]))
+        window = max(self.background.window, int(self.rng.choice([1, 1, 1, 3])))
         return np.convolve(np.ones(length), np.ones(window) / window)
 
     def spike(self, at: int, sign: int) -> None:

@@ -77,7 +77,7 @@ def nab_figures(files: list[Scored]) -> tuple[float, float]:
 def incidents_in(windows: Ints) -> list[tuple[int, int]]:
     ends = np.maximum.accumulate(windows[:, 1])
     groups = np.split(windows, np.flatnonzero(windows[1:, 0] - ends[:-1] >= HOUR) + 1)
-    return [(group[0, 0], group[:, 1].max()) for group in groups if len(group)]
+    return [(int(group[0, 0]), int(group[:, 1].max())) for group in groups if len(group)]
 
 
 def _nab_points(file: Scored, threshold: float) -> float:

@@ -65,7 +65,7 @@ class Grid(NamedTuple):
     widths: Ints  # of the trends' buckets
 
     @classmethod
-    def of(cls, step: int) -> "Grid":
+    def of(cls, step: int) -> Grid:
         return cls(step, bucket_seconds(step), bucket_widths(step))
 
 

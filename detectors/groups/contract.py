@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ NAMED = 5  # members that are held responsible at one step, at most
 RESIZED = 0.02  # of the members: their load is then felt by the others
 # A counter that starts at a literal 0 has every function that it is passed to compiled twice.
 ZERO = cast(int, np.int64(0))
-Statuses: TypeAlias = NDArray[np.int8]
+type Statuses = NDArray[np.int8]
 
 
 def ring(steps: int, dtype: str) -> np.dtype[Any]:

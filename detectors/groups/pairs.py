@@ -1,7 +1,6 @@
 """The correlation of every pair of members, both whole and apart from what the group shares, from one product."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from detectors.compiled import inlined
 from detectors.contract import Ints
 from detectors.groups.clusters import link, products, standardise
 
-Singles: TypeAlias = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 _FEWEST_MOVES = 0.2  # of the window: sparser members would be linked by coincidence
 _FEWEST_SHARING = 5  # what fewer members share cannot be told from a link between two of them
 

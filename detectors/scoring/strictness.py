@@ -23,7 +23,7 @@ class Verdicts(NamedTuple):
     reason: NDArray[Any]
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...]) -> "Verdicts":
+    def blank(cls, shape: tuple[int, ...]) -> Verdicts:
         expected, above, below, score = (np.full(shape, np.nan) for _ in range(4))
         return cls(expected, above, below, score, np.zeros(shape, np.int8), np.zeros(shape, REASON))
 

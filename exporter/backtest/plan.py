@@ -17,6 +17,9 @@ from exporter.config.signals import SignalConfig
 from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import InputError
 from exporter.series import Frame
+lazy from exporter.backtest.inputs.history import History, period
+lazy from exporter.source.api import Api
+lazy from exporter.source.pacing import HistoryPacer
 
 
 @dataclass(frozen=True)
@@ -111,11 +114,6 @@ def _prometheus_job(request: Request) -> Job:
     dialect = replace(request.dialect, timezone=zones.pop() if len(zones) == 1 else "UTC")
 
     def connect(resources: ExitStack) -> Feed:
-        # Files need no HTTP client, which takes a while to import.
-        from exporter.backtest.inputs.history import History, period
-        from exporter.source.api import Api
-        from exporter.source.pacing import HistoryPacer
-
         api, pacer = Api(config.prometheus), HistoryPacer()
         resources.callback(api.close)
         start, end = period(request, dialect, api, max(signal.history for signal in signals.values()))

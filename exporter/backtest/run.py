@@ -99,7 +99,7 @@ def _check_data(job: Job, results: list[AnyResult]) -> None:
 
 def _print_table(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print("", *("  ".join(map(str.rjust, row, widths)) for row in rows), "", sep="\n")
+    print("", *("  ".join(map(str.rjust, row, widths, strict=True)) for row in rows), "", sep="\n")
 
 
 def _summarise(

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from exporter.backtest.request import Request
-from exporter.config.detectors import check_installed
 from exporter.config.groups import GroupConfig
 from exporter.config.root import Config
-from exporter.config.signals import SignalConfig
+from exporter.config.signals import SignalConfig, check_installed
 from exporter.errors import InputError
 
 

@@ -2,12 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
-if TYPE_CHECKING:
-    from exporter.config.root import Config
+lazy from exporter.config.root import Config, load_config
+lazy from exporter.config.signals import check_installed
 
-Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
 def add_command(subparsers: Subparsers, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
@@ -31,10 +30,8 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read_config(args: argparse.Namespace) -> "Config":
+def read_config(args: argparse.Namespace) -> Config:
     """The configuration that the arguments name, if this installation can run it."""
-    from exporter.config.detectors import check_installed
-    from exporter.config.root import load_config
 
     config = load_config(args.config_file, args.prometheus_url)
     check_installed(config.signals.values())

@@ -3,12 +3,14 @@
 import argparse
 import atexit
 import gc
+import sys
 from pathlib import Path
 
 from detectors.registry import DETECTORS
 from exporter.backtest.request import Dialect, Request
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments
 from exporter.errors import InputError
+lazy from exporter.backtest.run import backtest
 
 _EXAMPLES = """\
   anomaly-exporter backtest cpu.csv --output results
@@ -96,8 +98,11 @@ def run(args: argparse.Namespace) -> int:
     )
     # Combing the libraries' objects for garbage, while they load and at exit, would take a third of a short run.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    from exporter.backtest.run import backtest
-
+    atexit.register(_skip_last_collection)
     backtest(request)
     return 0
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its extensions would print what is left as leaks
+        gc.freeze()

@@ -1,13 +1,13 @@
 """`anomaly-exporter check`."""
 
 import argparse
-from typing import TYPE_CHECKING
+
+lazy import promql_parser
 
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
 from exporter.errors import InputError
-
-if TYPE_CHECKING:
-    from exporter.config.root import Config
+lazy from exporter.cli.survey import survey
+lazy from exporter.config.root import Config
 
 _EXAMPLES = """\
   anomaly-exporter check --prometheus.url http://localhost:9090      see which presets have data
@@ -30,15 +30,11 @@ def run(args: argparse.Namespace) -> int:
     if args.offline:
         return 0
 
-    from exporter.cli.survey import survey
-
     return survey(config)
 
 
-def _check_syntax(config: "Config") -> None:
+def _check_syntax(config: Config) -> None:
     """Online, the server is the judge instead: it may know a dialect or a function that this parser does not."""
-    import promql_parser
-
     for signal in config.signals.values():
         for key, query in (("query", signal.query), ("limit", signal.limit)):
             try:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from exporter.cli.arguments import Subparsers, add_command
+lazy from exporter.demo.show import run_demo
 
 _EXAMPLES = """\
   anomaly-exporter demo
@@ -41,7 +42,6 @@ def port(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from exporter.demo.show import run_demo
 
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup

@@ -8,16 +8,17 @@ import threading
 import time
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
 
 from exporter import __version__
 from exporter.cli import logs
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
 from exporter.errors import InputError
-
-if TYPE_CHECKING:
-    from exporter.live.service import Service
-    from exporter.live.watch import FileWatch
+lazy from exporter.config.fields import parse_duration
+lazy from exporter.live.service import Service
+lazy from exporter.live.watch import FileWatch
+lazy from exporter.source.shards import Shard
+lazy from exporter.web.routes import Routes
+lazy from exporter.web.server import WebServer
 
 log = logging.getLogger(__name__)
 
@@ -50,16 +51,9 @@ def run(args: argparse.Namespace) -> int:
         signal.signal(number, lambda number, frame: received.put(number))
     logs.configure(args.log_level, args.log_format)
 
-    from exporter.live.watch import FileWatch
-    from exporter.source.shards import Shard
-
     shard, save_interval = Shard.parse(args.shard), _save_interval(args.save_interval)
     watch = FileWatch(args.config_file) if args.config_file else None
     config = read_config(args)
-
-    from exporter.live.service import Service
-    from exporter.web.routes import Routes
-    from exporter.web.server import WebServer
 
     service = Service(config, lambda: read_config(args), shard, args.storage)
     server = WebServer(args.address, args.web_config, Routes(service, args.lifecycle))
@@ -77,15 +71,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _save_interval(text: str) -> float:
-    from exporter.config.fields import parse_duration
-
     try:
         return parse_duration(text)
     except ValueError as error:
         raise InputError(f"--storage.save-interval: {error}") from None
 
 
-def _supervise(service: "Service", received: SimpleQueue[int], watch: "FileWatch | None", interval: float) -> None:
+def _supervise(service: Service, received: SimpleQueue[int], watch: FileWatch | None, interval: float) -> None:
     """Returns on SIGTERM or SIGINT."""
     next_save = time.monotonic() + interval
     saving = threading.Thread()

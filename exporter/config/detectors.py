@@ -1,7 +1,5 @@
 """The detectors that a signal can name: each one's options from the registry, and those of training."""
 
-from collections.abc import Iterable
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, cast
 
 from pydantic import BeforeValidator, Field, create_model
@@ -10,12 +8,8 @@ from detectors.options import ModelOptions
 from detectors.registry import DETECTORS, options_of
 from detectors.settings import MINUTE, Settings
 from exporter.config.fields import Duration, Section, Timeout, shorthand_for
-from exporter.errors import InputError
-
-if TYPE_CHECKING:
-    from detectors.trained.detector import TrainedDetector
-    from detectors.trained.model import Model
-    from exporter.config.signals import SignalConfig
+lazy from detectors.trained.detector import TrainedDetector
+lazy from detectors.trained.model import Model
 
 _RETRAIN_STEPS = 1440
 
@@ -29,10 +23,9 @@ class TrainedConfig(NamedConfig):
     retrain_every: Annotated[Duration, Field(gt=0)] | None = None
     timeout: Timeout = 30 * MINUTE
 
-    def build(self, settings: Settings) -> "TrainedDetector":
-        from detectors.trained.detector import TrainedDetector
+    def build(self, settings: Settings) -> TrainedDetector:
 
-        model = cast("Model", self.model(settings.step))
+        model = cast(Model, self.model(settings.step))
         retrain_every = self.retrain_every or _RETRAIN_STEPS * settings.step
         return TrainedDetector(model, settings, self.training_steps, retrain_every)
 
@@ -62,13 +55,3 @@ else:
         BeforeValidator(_known_type),
         BeforeValidator(shorthand_for("type")),
     ]
-
-
-def check_installed(signals: Iterable["SignalConfig"]) -> None:
-    for signal in signals:
-        for detector in signal.detectors:
-            if detector.needs_torch and find_spec("torch") is None:
-                raise InputError(
-                    f"the signal {signal.name!r} uses the {detector.type} detector, which needs torch; "
-                    "install it from the project's folder with: pip install '.[neural]'"
-                )

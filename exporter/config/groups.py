@@ -3,19 +3,19 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field, field_validator
+lazy import numpy as np
 
-from detectors.groups.options import SIGNAL, GroupOptions
 from detectors.settings import HOUR, MINUTE, Settings
 from exporter.config.fields import AddedLabels, Duration, Name, Section, parse_duration
 from exporter.config.signals import SignalConfig
+lazy from detectors.groups.options import SIGNAL, GroupOptions
 
 _RANGE = re.compile(r"\[\s*(?=[0-9])((?:[0-9]{1,3}h)?(?:[0-9]{1,4}m)?(?:[0-9]{1,5}s)?)\s*[\]:]", re.ASCII)
 _LONGEST_FADE, _MOST_FADE_STEPS = 10 * MINUTE, 30
-PeersBy: TypeAlias = tuple[str, ...] | None
+type PeersBy = tuple[str, ...] | None
 
 
 class GroupConfig(Section):

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -17,11 +17,10 @@ _MAX_VALUES = 200_000
 _MAX_DEPTH = 20
 _MAX_PROBLEMS = 20
 
-M = TypeVar("M", bound=BaseModel)
 Location = Sequence[str | int]
 
 
-def load_yaml(path: Path, model: type[M]) -> M:
+def load_yaml[M: BaseModel](path: Path, model: type[M]) -> M:
     document, root = _read(path)
     try:
         return model.model_validate(document, context={"folder": path.parent})
@@ -62,7 +61,7 @@ def _read(path: Path) -> tuple[Any, yaml.Node | None]:
         raise InputError(f"{path}:{line}: not valid YAML: {_explain(error.problem or '')}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path}: not UTF-8 text at position {error.position}; save it as UTF-8") from None
-    except (ValueError, LookupError, AttributeError, RecursionError):
+    except ValueError, LookupError, AttributeError, RecursionError:
         raise InputError(f"{path}: not valid YAML: a tag does not fit its value, or it is nested too deeply") from None
 
 

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
+from importlib.util import find_spec
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -20,6 +22,7 @@ from exporter.config.fields import (
     shorthand_for,
     whole_seconds,
 )
+from exporter.errors import InputError
 from exporter.source.promql import check_not_own_output
 
 LIMIT = "limit"  # the `detector` of an episode of running out
@@ -126,7 +129,7 @@ class SignalOptions(Section):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
         return name
 
@@ -192,3 +195,13 @@ class SignalConfig(SignalOptions):
     def judges(self) -> list[str]:
         """All that open episodes, by their `detector` label."""
         return [*(detector.type for detector in self.detectors), *[LIMIT] * (self.limit is not None)]
+
+
+def check_installed(signals: Iterable[SignalConfig]) -> None:
+    for signal in signals:
+        for detector in signal.detectors:
+            if detector.needs_torch and find_spec("torch") is None:
+                raise InputError(
+                    f"the signal {signal.name!r} uses the {detector.type} detector, which needs torch; "
+                    "install it from the project's folder with: pip install '.[neural]'"
+                )

@@ -6,11 +6,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from exporter.errors import RunError
-
-T = TypeVar("T")
 
 HOST = "127.0.0.1"
 
@@ -24,7 +22,7 @@ def free_port(port: int = 0) -> int:
         raise RunError(f"cannot listen on {HOST}:{port}: {error}") from None
 
 
-def wait_for(condition: Callable[[], T | None], timeout: float = 180, what: str = "the condition") -> T:
+def wait_for[T](condition: Callable[[], T | None], timeout: float = 180, what: str = "the condition") -> T:
     """Polls `condition` until it returns something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

@@ -1,21 +1,19 @@
 """The exporter's own metrics."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Summary
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from exporter.source.failures import Reason
-
-if TYPE_CHECKING:
-    from exporter.live.fleet import Fleet
-    from exporter.live.signal_job import SignalJob
+lazy from exporter.live.fleet import Fleet
+lazy from exporter.live.signal_job import SignalJob
 
 PREFIX = "anomaly_exporter_"
 _REASONS = (*get_args(Reason), "internal")
-_SIGNAL_GAUGES: dict[str, tuple[str, Callable[["SignalJob"], float]]] = {
+_SIGNAL_GAUGES: dict[str, tuple[str, Callable[[SignalJob], float]]] = {
     "last_success_timestamp_seconds": ("When a query last succeeded, or 0.", lambda job: job.last_success),
     "step_seconds": ("The signal's step.", lambda job: job.step),
     "lag_seconds": (
@@ -52,7 +50,7 @@ class QueryMetrics:
 class FleetCollector(Collector):
     """Reads only what the jobs have finished, and takes none of their locks."""
 
-    def __init__(self, fleet: Callable[[], "Fleet"]) -> None:
+    def __init__(self, fleet: Callable[[], Fleet]) -> None:
         self._fleet = fleet
 
     def collect(self) -> Iterable[Metric]:

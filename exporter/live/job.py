@@ -3,7 +3,7 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from detectors.contract import Arrays
 from exporter.engine.results import Snapshot, Status
@@ -24,10 +24,7 @@ class Pipeline(Protocol):
     def restore(self, saved: Arrays) -> bool: ...
 
 
-P = TypeVar("P", bound=Pipeline)
-
-
-class Job(ABC, Generic[P]):
+class Job[P: Pipeline](ABC):
     def __init__(self, kind: str, name: str, step: int, lineage: Lineage, board: Board) -> None:
         self.name, self.step = name, step
         self.source = f"{kind}/{name}"

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from exporter.engine.results import Sheet
 from exporter.names import GAUGES
 from exporter.output.deflated import Deflated
 from exporter.output.text import SheetText, header
 
-Pieces: TypeAlias = dict[str, list[Deflated]]  # by gauge
+type Pieces = dict[str, list[Deflated]]  # by gauge
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class ServerClock:
     def observe(self, date_header: str) -> None:
         try:
             error = parsedate_to_datetime(date_header).timestamp() + 0.5 - self.now()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return
         if abs(error) > TOLERANCE:
             self._offset += error

@@ -29,7 +29,7 @@ def listen(address: str) -> socket.socket:
             # For a name with both kinds of address, IPv4 wins, as in Prometheus.
             family = min(found[0] for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         listener = socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=both)
-    except (socket.gaierror, UnicodeError):
+    except socket.gaierror, UnicodeError:
         raise InputError(f"cannot listen on {address}: the host name does not resolve") from None
     except OSError as error:
         raise RunError(f"cannot listen on {address}: {str(error.strerror).partition(' (')[0]}") from None

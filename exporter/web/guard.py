@@ -76,7 +76,7 @@ class Login:
     user_exists: bool
 
     @classmethod
-    def parse(cls, authorization: str, config: WebConfig) -> "Login | None":
+    def parse(cls, authorization: str, config: WebConfig) -> Login | None:
         scheme, _, encoded = authorization.partition(" ")
         try:
             name, _, password = base64.b64decode(encoded).partition(b":")

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 from exporter.backtest import recording
-from exporter.config import detectors
+from exporter.config import signals
 from exporter.config.signals import SignalConfig
 from exporter.engine.pipeline import SignalPipeline
 from exporter.series import Frame
 from tests.backtest.runs import FAULT, STEP, STEPS, backtest, fleet, results, save, time_of
-from tests.stack import CLI
+from tests.stack import CLI, run_cli
 
 
 @pytest.fixture
@@ -208,7 +208,7 @@ def test_a_saved_reply_equals_the_csv(tmp_path, out):
     ],
 )
 def test_bad_usage(tmp_path, out, capsys, monkeypatch, flags, message):
-    monkeypatch.setattr(detectors, "find_spec", lambda name: None)
+    monkeypatch.setattr(signals, "find_spec", lambda name: None)
     assert backtest(save(fleet("a"), tmp_path / "one.csv"), "--output", out, *flags) == 2
     assert message in capsys.readouterr().err
 
@@ -237,3 +237,8 @@ def test_missing_zero_fills_gaps_and_adds_no_series(tmp_path, out):
     rows = results(out, save(data, tmp_path / "errors.csv"), *flags)["errors.csv"]
     assert rows.series.tolist() == ["a", "b"] * STEPS
     assert rows.value.tolist() == data.fillna(0).to_numpy().ravel().tolist()
+
+
+def test_a_run_with_torch_ends_without_noise(file, out):
+    result = run_cli("backtest", file, "--detector", "cnn", "--output", out)
+    assert (result.returncode, result.stderr) == (0, "")

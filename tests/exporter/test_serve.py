@@ -2,6 +2,7 @@ import csv
 import json
 import signal as signals
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -119,6 +120,13 @@ def test_endpoints_answer_without_prometheus(tmp_path):
         assert 'anomaly_signal_info{query="load",signal="load",unit=""} 1' in plain.text
         exporter.process.send_signal(signals.SIGTERM)
         assert exporter.process.wait(60) == 0
+
+
+def test_checking_a_configuration_loads_no_numerical_library(tmp_path):
+    (file := tmp_path / "config.yml").write_text("signals: [{name: up, query: up, detectors: [sarimax, cnn, lstm]}]")
+    code = "import sys; from exporter.cli.main import main; status = main(); print(*sys.modules); sys.exit(status)"
+    output = subprocess.check_output([sys.executable, "-c", code, "check", "--offline", f"--config.file={file}"])
+    assert set(output.decode().split()) & {"pydantic", "numpy", "numba", "torch"} == {"pydantic"}
 
 
 def test_serving_with_auto_loads_no_heavy_library(tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -49,16 +50,17 @@ class Buildah:
         return run(*self._command, *arguments)
 
     def _make_base(self):
-        """Debian with Python, where pip reaches packages as it does on this machine."""
+        """Debian with the Python that runs the tests, where pip reaches packages as it does on this machine."""
         files = CACHE / "image-base"
         if not files.exists():
             partial = CACHE / "image-base.partial"
             shutil.rmtree(partial, ignore_errors=True)
-            run("debootstrap", "--variant=minbase", "--include=python3-venv,ca-certificates", "bookworm", partial)
+            run("debootstrap", "--variant=minbase", "--include=ca-certificates", "bookworm", partial)
             partial.rename(files)
         container = self("from", "scratch")
         self("add", container, files, "/")
-        settings = {"PATH": "/usr/sbin:/usr/bin", **PIP_PATHS}
+        self("add", container, Path(sys.base_prefix).resolve(), sys.base_prefix)
+        settings = {"PATH": f"{sys.base_prefix}/bin:/usr/sbin:/usr/bin", **PIP_PATHS}
         self("config", *(f"--env={name}={value}" for name, value in settings.items()), container)
         self("commit", "--rm", container, "localhost/base")
         return "localhost/base"

@@ -52,7 +52,7 @@ class Watch:
             self.group.advance({"load": outcome}) for outcome in self.series.advance(self.frame(values, keys, fates))
         ]
 
-    def run(self, values: Floats, keys: list[bytes] | None = None, fates: Codes | None = None) -> "Result":
+    def run(self, values: Floats, keys: list[bytes] | None = None, fates: Codes | None = None) -> Result:
         """The first group's results for the next steps."""
         outcomes = self.advance(values, keys, fates)
         return Result(

@@ -1,14 +1,12 @@
 """The options of `cnn`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from detectors.models.neural.options import NetworkOptions, Width
 from detectors.options import Several
-
-if TYPE_CHECKING:
-    from detectors.models.neural.networks import Network
+lazy from detectors.models.neural.networks import Cnn, Network
 
 
 class Options(NetworkOptions):
@@ -16,7 +14,6 @@ class Options(NetworkOptions):
     channels: Several[Width] = (8, 8)
     kernel: Literal[3, 5, 7] = 3
 
-    def _network(self) -> "Network":
-        from detectors.models.neural.networks import Cnn
+    def _network(self) -> Network:
 
         return Cnn(self.window, self.channels, self.kernel)

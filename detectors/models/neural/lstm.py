@@ -1,13 +1,11 @@
 """The options of `lstm`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from detectors.models.neural.options import Batch, Examples, NetworkOptions, Width
-
-if TYPE_CHECKING:
-    from detectors.models.neural.networks import Network
+lazy from detectors.models.neural.networks import Lstm, Network
 
 
 class Options(NetworkOptions):
@@ -18,7 +16,6 @@ class Options(NetworkOptions):
     hidden: Width = 32
     layers: Annotated[int, Field(ge=1, le=4)] = 1
 
-    def _network(self) -> "Network":
-        from detectors.models.neural.networks import Lstm
+    def _network(self) -> Network:
 
         return Lstm(self.sequence, self.hidden, self.layers)

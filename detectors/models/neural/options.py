@@ -1,15 +1,14 @@
 """The options of training that both networks take."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from detectors.options import ModelOptions
-
-if TYPE_CHECKING:
-    from detectors.models.neural.model import NeuralModel
-    from detectors.models.neural.networks import Network
+lazy from detectors.models.neural.learning import Recipe
+lazy from detectors.models.neural.model import NeuralModel
+lazy from detectors.models.neural.networks import Network
 
 Batch = Annotated[int, Field(ge=4, le=4096)]
 Examples = Annotated[int, Field(ge=100, le=1_000_000)]
@@ -27,12 +26,10 @@ class NetworkOptions(ModelOptions):
     examples: Examples = 50_000
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
-    def model(self, step: int) -> "NeuralModel":
-        from detectors.models.neural.learning import Recipe
-        from detectors.models.neural.model import NeuralModel
+    def model(self, step: int) -> NeuralModel:
 
         recipe = Recipe(self.epochs, self.batch, self.learning_rate, self.weight_decay, self.examples, self.seed)
         return NeuralModel(step, self._network, recipe)
 
     @abstractmethod
-    def _network(self) -> "Network": ...
+    def _network(self) -> Network: ...

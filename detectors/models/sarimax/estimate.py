@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import leastsq
+lazy from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from detectors.compiled import compiled
 from detectors.contract import Floats
@@ -59,7 +60,6 @@ def estimate(values: Floats, regressors: Floats, choices: Sequence[int], orders:
 
 def refine_exactly(start: Estimate, values: Floats, regressors: Floats) -> Estimate:
     """Full maximum likelihood by statsmodels, for the order and regressors that were chosen."""
-    from statsmodels.tsa.statespace.sarimax import SARIMAX
 
     count, scale = len(start.weights), np.nanstd(values)
     if not scale or not count + len(start.parameters):
@@ -88,7 +88,8 @@ def _optimise(
     nested = [
         other
         for other in fitted
-        if (other.d, other.seasonal_d) == (order.d, order.seasonal_d) and all(map(int.__le__, other.terms, order.terms))
+        if (other.d, other.seasonal_d) == (order.d, order.seasonal_d)
+        and all(map(int.__le__, other.terms, order.terms, strict=True))
     ]
     if nested:
         inner = min(nested, key=lambda other: fitted[other][0])

@@ -12,6 +12,7 @@ from detectors.models.sarimax.fourier import Fourier
 from detectors.models.sarimax.kalman import run_filter, start_filter
 from detectors.models.sarimax.orders import Order, polynomials
 from detectors.trained.model import FEWEST_SAMPLES, TRAINING_SHARE, Fit
+lazy from detectors.models.sarimax.estimate import estimate, refine_exactly
 
 # After a long gap, a forecast whose error is three times the usual one would only raise a false alert.
 _LARGEST_VARIANCE = 9.0
@@ -56,7 +57,7 @@ class Sarimax:
             try:
                 with np.errstate(all="ignore"):
                     candidate, loss, better = self._challenge(models[row : row + 1], past.times, regressors, values)
-            except (ArithmeticError, ValueError):  # LinAlgError is a ValueError
+            except ArithmeticError, ValueError:  # LinAlgError is a ValueError
                 continue
             losses.append(loss)
             if better:
@@ -92,10 +93,6 @@ class Sarimax:
         return candidate, losses, np.nansum(new[split:] - old[split:]) <= 0
 
     def _estimate(self, values: Floats, regressors: Floats) -> NDArray[Any]:
-        from detectors.models.sarimax.estimate import (
-            estimate,
-            refine_exactly,
-        )  # scoring has no need of scipy's optimiser
 
         found = estimate(values, regressors, self._fourier.choices(len(values) * self._step), self._orders)
         if self._exact:

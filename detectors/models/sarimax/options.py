@@ -1,14 +1,13 @@
 """The options of `sarimax`."""
 
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from detectors.options import ModelOptions, Several
-
-if TYPE_CHECKING:
-    from detectors.models.sarimax.model import Sarimax
+lazy from detectors.models.sarimax.model import Sarimax
+lazy from detectors.models.sarimax.orders import Order
 
 _MOST_ORDERS, _LARGEST_STATE = 200, 100
 Terms = Several[Annotated[int, Field(ge=0, le=8)]]
@@ -51,9 +50,7 @@ class Options(ModelOptions):
         seasonal = [self.seasonal_p, self.seasonal_d, self.seasonal_q, [self.season]] if self.season else []
         return list(product(*(sorted(set(choices)) for choices in (self.p, self.d, self.q, *seasonal))))
 
-    def model(self, step: int) -> "Sarimax":
-        from detectors.models.sarimax.model import Sarimax
-        from detectors.models.sarimax.orders import Order
+    def model(self, step: int) -> Sarimax:
 
         orders = [Order(*order) for order in self._orders]
         return Sarimax(step, orders, self.daily_harmonics, self.weekly_harmonics, self.fit == "exact")

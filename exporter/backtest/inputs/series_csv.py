@@ -124,7 +124,8 @@ def _check_repeats(times: Floats, parts: Ints, values: Floats, lines: pd.Index, 
     clashes = order[repeats + 1][((earlier < later) | (earlier > later)).any(axis=0)]
     if not len(clashes):
         return
-    found = f"rows repeat a timestamp with other values ({len(clashes):,} of them, from line {lines[clashes.min()]})"
+    first = lines[int(clashes.min())]
+    found = f"rows repeat a timestamp with other values ({len(clashes):,} of them, from line {first})"
     if len(clashes) > _MOST_REPEATS * len(times):
         raise InputError(f"{found}; keep the timestamps' full precision, and give each series a column of its own")
     note(f"{found}, and are left out; if a clock went back, give --timezone")

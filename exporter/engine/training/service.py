@@ -5,14 +5,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from prometheus_client import CollectorRegistry
 
 from exporter.engine.training.metrics import TrainingMetrics
 from exporter.engine.training.worker import Worker, WorkerError
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +37,9 @@ class Training:
         self._running: _Run | None = None
         self._closed = False
 
-    def submit(self, signal: str, detector: str, function: Callable[[], Result], timeout: float) -> Future[Result]:
+    def submit[Result](
+        self, signal: str, detector: str, function: Callable[[], Result], timeout: float
+    ) -> Future[Result]:
         """Returns at once. The run replaces any that the same detector began before a reload."""
         run = _Run(signal, detector, function, timeout)
         with self._changed:

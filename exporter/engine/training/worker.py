@@ -48,7 +48,7 @@ class Worker:
             pickle.dump(function, self._calls, pickle.HIGHEST_PROTOCOL)
             self._calls.flush()
             result, error = pickle.load(self._results)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.close()
             if time.monotonic() - started >= timeout:
                 raise WorkerError("timeout", f"no result after {timeout:g} s, the detector's timeout") from None

@@ -27,7 +27,7 @@ class Samples:
         parts = parts or [cls.of({})]
         return cls(np.concatenate([part.heads for part in parts]), np.concatenate([part.values for part in parts]))
 
-    def ending(self, earlier: "Samples") -> "Samples":
+    def ending(self, earlier: Samples) -> Samples:
         """These samples, and a stale marker for each earlier series that is not among them."""
         heads = self.heads.tolist()
         # Heads are kept from step to step, so this mostly compares addresses.

@@ -254,7 +254,7 @@ class TestRedirects:
         pytest.param(lambda call: call.repeat(OK + b"\r\n", b"x", 0.02), id="dripped body"),
         pytest.param(lambda call: call.repeat(CHUNKED, b"1\r\nx\r\n" * 999), id="endless body"),
         pytest.param(lambda call: call.repeat(GZIP, gzip.compress(b"") * 999), id="endless empty gzip"),
-        pytest.param(lambda call: call.repeat(b"", b"HTTP/1.1 100 Continue\r\n\r\n"), id="endless continue"),
+        pytest.param(lambda call: call.repeat(b"", b"HTTP/1.1 100 Continue\r\n\r\n", 0.02), id="dripped continue"),
         pytest.param(lambda call: (time.sleep(0.1), redirect("/api")(call)), id="slow redirects"),
     ],
 )
@@ -288,6 +288,7 @@ def test_the_timeout_covers_the_handshake_and_the_name_lookup(monkeypatch):
         (b"", "the server closed the connection before the reply was complete"),
         (b"SSH-2.0 hunter2\r\n", "the reply is not valid HTTP"),
         (OK + b"X: y\r\n" * 200, "the reply is not valid HTTP"),
+        pytest.param(b"HTTP/1.1 100 Continue\r\n\r\n" * 200, "the reply is not valid HTTP", id="flood of continue"),
         (OK + b"Content-Length: 9\r\n\r\nabc", "the reply was cut off"),
         (CHUNKED + b"3\r\nabc\r\n", "the reply was cut off"),
         (CHUNKED + b"9\r\nabc", "the reply was cut off"),
