@@ -59,8 +59,8 @@ class Buildah:
             partial.rename(files)
         container = self("from", "scratch")
         self("add", container, files, "/")
-        self("add", container, Path(sys.base_prefix).resolve(), sys.base_prefix)
-        settings = {"PATH": f"{sys.base_prefix}/bin:/usr/sbin:/usr/bin", **PIP_PATHS}
+        self("add", container, Path(sys.base_prefix).resolve(), "/opt/python")
+        settings = {"PATH": "/opt/python/bin:/usr/sbin:/usr/bin", **PIP_PATHS}
         self("config", *(f"--env={name}={value}" for name, value in settings.items()), container)
         self("commit", "--rm", container, "localhost/base")
         return "localhost/base"

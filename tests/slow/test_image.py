@@ -1,6 +1,7 @@
 """The container image: `make test-image`. IMAGE_BASE names a base to pull, in place of one made by debootstrap."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,8 @@ def test_the_sidecar_outlives_a_kill_and_a_bad_config(image, prometheus, tmp_pat
 
 def test_the_neural_image_trains_every_detector_with_a_cpu_torch(buildah, prometheus, tmp_path):
     wheels = Path(PIP_PATHS.get("PIP_FIND_LINKS", tmp_path))
-    source = {"TORCH_INDEX": wheels.as_uri()} if list(wheels.glob("torch-*+cpu-*.whl")) else {}
+    fitting = wheels.glob(f"torch-*+cpu-cp3{sys.version_info.minor}-*.whl")
+    source = {"TORCH_INDEX": wheels.as_uri()} if list(fitting) else {}
     image = buildah.build("neural", NEURAL="true", **source)
     assert image.run("python", "-c", "import torch; print(torch.version.cuda)") == "None"
     detectors = ["sarimax", "cnn", "lstm"]
