@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from detectors.registry import DETECTORS
+from detectors.settings import HOUR, MINUTE
+from detectors.trends import bucket_widths
 from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
@@ -17,10 +19,17 @@ _SERIES, _STEPS, _LIVE_STEPS = 8, 2500, 10
 
 
 def main() -> None:
-    detectors = tuple(DETECTORS) if find_spec("torch") else ("auto", "sarimax")
+    run(MINUTE, tuple(DETECTORS) if find_spec("torch") else ("auto", "sarimax"))
+    # The records of forecasts and limits have a size that depends on the step, and numba compiles for each size.
+    by_size = {len(bucket_widths(step)): step for step in range(1, 15 * MINUTE + 1)}
+    for step in [*by_size.values(), 30 * MINUTE, HOUR]:
+        run(step, ("auto",))
+
+
+def run(step: int, detectors: tuple[str, ...]) -> None:
     # A range in the query and these options each bring in kernels of their own.
     options = {"name": "load", "query": "rate(load[5m])", "detectors": detectors, "forecast": ["1h"]}
-    options |= {"limit": 1, "min_deviation": {"absolute": 1}}
+    options |= {"step": f"{step}s", "limit": 1, "min_deviation": {"absolute": 1}}
     signal = SignalConfig.model_validate(options)
     pipeline = SignalPipeline(signal)
     group = GroupPipeline(GroupConfig(name="all", signals=(signal.name,)), {signal.name: signal})

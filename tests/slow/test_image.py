@@ -46,7 +46,7 @@ def test_runs_as_a_numeric_user_and_holds_no_sources(image):
 
 
 def test_serves_on_a_read_only_root_without_compiling_and_saves_on_sigterm(image, prometheus, tmp_path):
-    load = signal(query="avg_over_time(load[5s])", history="20m", forecast=["1m"])
+    load = signal(query="avg_over_time(load[5s])", history="20m", forecast=["1m"], limit=1000)
     watched = config(load, groups=[{"name": "all", "signals": ["load"]}])
     with Container(tmp_path, image, prometheus.url, watched, environment=SHOW_CACHE) as container:
         scored(container, SERIES)
