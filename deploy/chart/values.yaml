@@ -23,7 +23,7 @@ webConfigFile: ""
 extraArgs: []
 env: []
 
-# A pod takes about 220 MB, and 8 KB for each series.
+# A pod takes about 230 MB, and 8 KB for each series.
 resources:
   requests: {cpu: 100m, memory: 512Mi}
   limits: {memory: 1Gi}
