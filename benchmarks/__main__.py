@@ -9,6 +9,7 @@ from benchmarks.harness import show
 NAMES = (
     "startup",
     "live",
+    "signals",
     "warmup",
     "scrapes",
     "backtest",

@@ -33,7 +33,7 @@ def measure() -> list[Row]:
 
         idle_cores, idle_wait = watch(lambda queries: queries < 100)
         with Exporter(folder, prometheus.url, settings) as exporter:
-            cores, wait = watch(lambda queries: "scoring " not in exporter.log and queries < 10_000)
+            cores, wait = watch(lambda queries: "history is learned" not in exporter.log and queries < 10_000)
     return [
         Row("Prometheus's extra CPU during a warm-up of 2,000 series", cores - idle_cores, "cores", target="0.25"),
         Row("a dashboard query meanwhile, 95%", wait, "ms", idle_wait, "without the exporter"),

@@ -47,13 +47,18 @@ def own_metric(exporter: Exporter, name: str) -> float:
     return float(found[1]) if found else 0
 
 
-def wait_until_scoring(exporter: Exporter) -> None:
+def wait_until_scoring(exporter: Exporter, signals: int = 1, told: str = "scoring ") -> None:
     """Reads the log, which costs the exporter nothing."""
     deadline = time.monotonic() + PATIENCE
-    while "scoring " not in exporter.log:
+    while exporter.log.count(told) < signals:
         if time.monotonic() > deadline or exporter.process.poll() is not None:
             raise RuntimeError(f"the exporter did not start scoring:\n{exporter.log}")
         time.sleep(0.05)
+
+
+def wait_until_learned(exporter: Exporter, signals: int = 1) -> None:
+    """For signals whose history is long enough to have a stand-in."""
+    wait_until_scoring(exporter, signals, "history is learned")
 
 
 def cpu_a_step(exporter: Exporter, step: int, steps: int) -> float:

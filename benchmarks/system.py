@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import yaml
 
 from benchmarks.harness import Row, show
-from benchmarks.running import cpu_of, scratch, wait_until_scoring
+from benchmarks.running import cpu_of, scratch, wait_until_learned
 from benchmarks.stored import history, labels_of
 from tests.stack import Exporter, Prometheus, Target
 
@@ -39,7 +39,7 @@ def measure() -> list[Row]:
         settings = {"signals": [{"name": "cpu", "query": "cpu"}]}
         exporter = stack.enter_context(Exporter(folder, with_exporter.url, settings))
         with_exporter.scrape("anomaly-exporter", exporter.address)
-        wait_until_scoring(exporter)
+        wait_until_learned(exporter)
         time.sleep(90)
 
         processes = idle, with_rules, with_exporter, exporter

@@ -5,7 +5,7 @@ import time
 
 from benchmarks.harness import Row, cpu_seconds, show
 from benchmarks.replay import replaying, reply
-from benchmarks.running import config, cpu_of, own_metric, peak_megabytes, scratch, wait_until_scoring
+from benchmarks.running import config, cpu_of, own_metric, peak_megabytes, scratch, wait_until_learned
 from tests.stack import Exporter
 
 
@@ -25,7 +25,7 @@ def measure() -> list[Row]:
             exporter = Exporter(folder, source.url, config(step=step), flags=["--storage.path", folder / "state"])
             with exporter:
                 before = cpu_of(exporter)
-                wait_until_scoring(exporter)
+                wait_until_learned(exporter)
                 each = (cpu_of(exporter) - before) / own_metric(exporter, "anomaly_exporter_samples_total") * 1e9
                 size = f"{series:,} series"
                 page = 1000 * min(exporter.get("/").elapsed.total_seconds() for _ in range(3))

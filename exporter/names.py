@@ -1,5 +1,7 @@
 """The gauges that describe users' series, and the labels that the exporter adds to them."""
 
+PREFIX = "anomaly_exporter_"  # of the metrics about the exporter itself
+
 GAUGES = {
     "anomaly_score": "How unusual the last step was: 0 is as expected, above 1 is anomalous.",
     "anomaly_value": "The observation that was scored at the last step.",

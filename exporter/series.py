@@ -1,8 +1,8 @@
 """Series and their samples, as sources hand them to the engine."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -25,6 +25,27 @@ def labels_of(key: bytes) -> dict[str, str]:
     return _decode_labels(key)
 
 
+class Suspects(NamedTuple):
+    """The series of a frame that a gap in scraping may have touched."""
+
+    keys: list[bytes]
+    odd: Flags  # by series and step
+    doubted: Flags  # by series: it was lacking samples before the frame
+
+
+class Questions(NamedTuple):
+    """What the engine needs to know about a frame before it scores it."""
+
+    silent: list[bytes]  # whose fate is unknown
+    suspects: Suspects | None
+
+
+class Coverage(NamedTuple):
+    keys: list[bytes]
+    samples: Floats  # behind each value, over those that would be without a gap; by series and step
+    settled: int  # steps; in those after them, samples may yet arrive
+
+
 @dataclass(frozen=True)
 class Frame:
     """Consecutive steps of some series, a row for each key."""
@@ -35,6 +56,20 @@ class Frame:
     present: Flags  # a NaN or infinite sample is present: it is skipped, but it is not silence
     fates: Mapping[bytes, NDArray[np.int8]] = field(default_factory=dict)  # of silent series: a Fate for each step
     limits: Floats | None = None  # where the signal's limit is a query
+    coverage: Coverage | None = None  # of the suspects
+    overflow: int = 0  # series beyond the limit, which were not kept
+
+    def first(self, steps: int) -> Frame:
+        """Some of its series may have no sample in these steps."""
+        return replace(
+            self,
+            times=self.times[:steps],
+            values=self.values[:, :steps],
+            present=self.present[:, :steps],
+            fates={key: fates[:steps] for key, fates in self.fates.items()},
+            limits=None if self.limits is None else self.limits[:, :steps],
+            coverage=self.coverage and self.coverage._replace(samples=self.coverage.samples[..., :steps]),
+        )
 
 
 @dataclass(frozen=True, eq=False)

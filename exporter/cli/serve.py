@@ -2,17 +2,19 @@
 
 import argparse
 import logging
+import resource
 import signal
 import socket
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from exporter import __version__
 from exporter.cli import logs
 from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
-from exporter.errors import InputError
+from exporter.errors import InputError, RunError
 lazy from exporter.config.fields import parse_duration
 lazy from exporter.live.service import Service
 lazy from exporter.live.watch import FileWatch
@@ -23,6 +25,7 @@ lazy from exporter.web.server import WebServer
 log = logging.getLogger(__name__)
 
 _LONGEST_TICK = 2  # waking up more often would cost more than scoring 1,000 series does
+_FEWEST_FILES = 32  # with fewer it may listen, and have none left to answer with
 _EXAMPLES = """\
   anomaly-exporter serve --prometheus.url http://localhost:9090      watch every preset that has data
   anomaly-exporter serve --config.file config.yml --storage.path data
@@ -51,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
         signal.signal(number, lambda number, frame: received.put(number))
     logs.configure(args.log_level, args.log_format)
 
+    if (files := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) < _FEWEST_FILES:
+        raise RunError(f"the process may open {files} files, and needs {_FEWEST_FILES} or more; raise ulimit -n")
     shard, save_interval = Shard.parse(args.shard), _save_interval(args.save_interval)
     watch = FileWatch(args.config_file) if args.config_file else None
     config = read_config(args)
@@ -62,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         server.start()
         fields = {"version": __version__, "url": server.url, "prometheus": config.prometheus.display_url}
         log.info("listening", extra={"fields": fields})
-        _supervise(service, received, watch, save_interval)
+        _supervise(service, server, received, watch, save_interval)
         log.info("stopping")
         server.stop()
     finally:
@@ -77,19 +82,28 @@ def _save_interval(text: str) -> float:
         raise InputError(f"--storage.save-interval: {error}") from None
 
 
-def _supervise(service: Service, received: SimpleQueue[int], watch: FileWatch | None, interval: float) -> None:
+def _all_waiting(received: SimpleQueue[int], seconds: float) -> set[int]:
+    """Many SIGHUPs are one reload, and a SIGTERM does not wait behind them."""
+    numbers = set()
+    with suppress(Empty):
+        numbers.add(received.get(timeout=seconds))
+        while True:
+            numbers.add(received.get_nowait())
+    return numbers
+
+
+def _supervise(
+    service: Service, server: WebServer, received: SimpleQueue[int], watch: FileWatch | None, interval: float
+) -> None:
     """Returns on SIGTERM or SIGINT."""
     next_save = time.monotonic() + interval
     saving = threading.Thread()
-    while True:
+    while server.is_alive:
         tick = min([_LONGEST_TICK, *(job.step / 2 for job in service.fleet.jobs)])
-        try:
-            number = received.get(timeout=tick)
-        except Empty:
-            number = 0
-        if number in (signal.SIGTERM, signal.SIGINT):
+        numbers = _all_waiting(received, tick)
+        if numbers - {signal.SIGHUP}:
             return
-        if number == signal.SIGHUP or (watch and watch.changed()):
+        if numbers or (watch and watch.changed()):
             if watch:
                 watch.accept()
             service.reload()
@@ -98,3 +112,4 @@ def _supervise(service: Service, received: SimpleQueue[int], watch: FileWatch | 
             saving = threading.Thread(target=service.save, name="save")
             saving.start()
         service.tick()
+    raise RunError("the web server has ended")

@@ -39,7 +39,7 @@ def survey(config: Config) -> int:
         keys[name] = answer.frame.keys
         series, size = len(answer.frame.keys), _memory(signal, answer.frame)
         gauges = series * _gauges_a_series(signal)
-        remark = answer.remark(answer.overflow) or ("" if series else "no data")
+        remark = answer.remark(answer.frame.overflow) or ("" if series else "no data")
         print(f"{name:{width}}  {series:8}  {gauges:8}  {size / 1e6:6.1f} MB  {remark}".rstrip())
         read, exported, memory = read + series, exported + gauges, memory + size
         status = max(status, int(answer.histograms > 0 and not series))

@@ -53,11 +53,7 @@ class Population:
         if new := new[: self._room]:
             added = self.index.add(new)
             self.table.grow(len(self.index.roster))
-            self.table.reset(added)
-            self.presence["held_until"][added] = hold_until
-            self._assign_workloads(added)
-            if self._hidden:
-                self.table.inherit(added, np.zeros_like(added), self._learned)
+            self._start(added, hold_until)
             rows[unknown] = self.index.find(unknown_keys)
         return rows
 
@@ -73,15 +69,28 @@ class Population:
         self.table.inherit(heirs, donors, self._learned)
         self.presence["grace_until"][heirs] = now + self._signal.grace
 
-    def forget(self, now: int) -> None:
+    def forget(self, now: int, coming: Ints | None = None) -> None:
+        """The rows in `coming` keep their names: their series may have samples in the rest of the frame."""
         rows = silence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden))
-        if len(rows) and self._signal.inherit_by and self._signal.limit is not None:
+        if not len(rows):
+            return
+        if self._signal.inherit_by and self._signal.limit is not None:
             rows = np.setdiff1d(rows, last_of_their_kind(self.presence, now))
+        if coming is not None:
+            self._start(np.intersect1d(rows, coming), now)
+            rows = np.setdiff1d(rows, coming)
         self._remove(rows)
 
     @property
     def _room(self) -> int:
         return max(self._signal.max_series + self._hidden - len(self.index.rows), 0)
+
+    def _start(self, rows: Ints, hold_until: int) -> None:
+        self.table.reset(rows)
+        self.presence["held_until"][rows] = hold_until
+        self._assign_workloads(rows)
+        if self._hidden:
+            self.table.inherit(rows, np.zeros_like(rows), self._learned)
 
     def _assign_workloads(self, rows: Ints) -> None:
         shared = self._signal.inherit_by, self._peers_by

@@ -115,3 +115,4 @@ class Status:
     progress: float  # of the warm-up, from 0 to 1
     last_error: str  # empty once it has recovered
     snapshot: Snapshot | None
+    note: str = ""  # on how it is being scored

@@ -24,10 +24,11 @@ _REPORTS_KEPT = 1000
 class Scoring:
     """`auto` runs beside any other detector, which predicts from the values that it trusts."""
 
-    def __init__(self, signal: SignalConfig, training: Training | None = None) -> None:
+    def __init__(self, signal: SignalConfig, training: Training | None = None, trains: bool = True) -> None:
         """Without `training`, scoring waits for each fit, as a backtest wants."""
         self.auto = Auto(signal.settings)
         self.live_from = 0  # the steps before this are warm-up, which starts no training
+        self._trains = trains
         self.reports: deque[Report] = deque(maxlen=_REPORTS_KEPT)
         self._step = signal.step
         self.forecaster = Forecaster(signal.settings, list(signal.horizons.values())) if signal.forecast else None
@@ -52,6 +53,10 @@ class Scoring:
         for name, detector in {**self._baseline, **self._untrained, **trained}.items():
             layout |= prefixed(f"{name}/", detector.layout)
         return layout | dict(prefixed(FORECAST, self.forecaster.layout if self.forecaster else {}))
+
+    @property
+    def awaits_model(self) -> bool:
+        return any(trainer.awaits_model for trainer in self._trainers.values())
 
     def run(self, table: Table, block: Block) -> tuple[dict[str, Scores], dict[str, Forecasts]]:
         """By detector, and by horizon."""
@@ -80,7 +85,8 @@ class Scoring:
             trainer.collect(table.state(f"{name}/"), int(block.times[0]) - self._step)
         parts, start = [], 0
         while start < len(block.times):
-            due = min((trainer.review_at for trainer in self._trainers.values() if not trainer.busy), default=math.inf)
+            idle = (trainer for trainer in self._trainers.values() if self._trains and not trainer.busy)
+            due = min((trainer.review_at for trainer in idle), default=math.inf)
             end = max(start, int(np.searchsorted(block.times, max(due, self.live_from)))) + 1
             part = Block(*(np.ascontiguousarray(array[..., start:end]) for array in vars(block).values()))
             parts.append(self._run_part(table, part, frozen[:, start:end]))
@@ -107,7 +113,7 @@ class Scoring:
         for name, trainer in self._trainers.items():
             state = table.state(f"{name}/")
             scores[name] = trainer.detector.run(state, block, np.ascontiguousarray(frozen))
-            if now >= self.live_from:
+            if self._trains and now >= self.live_from:
                 trainer.review(state, now)
         return scores
 

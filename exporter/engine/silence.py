@@ -34,6 +34,26 @@ def forgotten(presence: Presence, now: int, step: int, sparse: bool) -> Ints:
     return np.flatnonzero(_idle(presence, now) > remembered_for(_lived(presence), step, sparse))
 
 
+def steps_before_a_newcomer(
+    presence: Presence, times: Ints, present: Flags, step: int, sparse: bool, heirs: bool
+) -> int:
+    """How many of these steps can be scored as one block.
+
+    A series that returns after it was forgotten starts anew, and one that may be an heir starts from a donor. Both
+    depend on the state at that very step.
+    """
+    rows = np.flatnonzero(~present.all(axis=1))
+    if not len(rows):
+        return len(times)
+    known, present = presence[rows], present[rows]
+    seen = np.maximum.accumulate(np.c_[known["last_seen"], np.where(present, times, 0)], axis=1)[:, :-1]
+    first_seen = np.where(known["samples"], known["first_seen"], times[present.argmax(axis=1)])
+    idle = times - step - np.maximum(seen, known["held_until"][:, None])
+    new = np.where(seen > 0, idle > remembered_for(seen - first_seen[:, None], step, sparse), heirs)
+    later = (present & new).any(axis=0)[1:]
+    return int(later.argmax()) + 1 if later.any() else len(times)
+
+
 def longest_silent(presence: Presence, now: int, step: int, reporting: Ints, count: int) -> Ints:
     """Up to `count` series that can give way to new ones. A failed scrape or two does not cost a series its row."""
     idle = _idle(presence, now)

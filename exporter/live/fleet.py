@@ -10,48 +10,52 @@ from exporter.config.groups import peers_by
 from exporter.config.root import Config
 from exporter.live.group_job import GroupJob
 from exporter.live.job import Job
+from exporter.live.lessons import Lessons
+from exporter.live.scheduler import Queue, Scheduler, Turn
 from exporter.live.signal_job import SignalJob, Surroundings
 from exporter.source.api import Api
 from exporter.source.clock import ServerClock
-from exporter.source.reader import SignalReader
 
 log = logging.getLogger(__name__)
+
+# Signals ask in batches, a second apart. One at a time, each would find the processor's caches cold.
+_SIGNALS_A_SECOND = 50
 
 
 class Fleet:
     def __init__(self, config: Config, around: Surroundings, clock: ServerClock) -> None:
-        self.config = config
-        self.signals: dict[str, SignalJob] = {}
-        for name, options in config.signals.items():
-            reader = SignalReader(Api(config.prometheus, clock), options, around.shard)
-            peers = peers_by(name, config.groups.values())
-            self.signals[name] = SignalJob(options, reader, around, name in config.optional, peers)
-        self.groups = [GroupJob(group, config.signals, around.shard, around.board) for group in config.groups.values()]
+        self.config, api = config, Api(config.prometheus, clock)
+        self.signals = {
+            name: SignalJob(options, api, around, name in config.optional, peers_by(name, config.groups.values()))
+            for name, options in config.signals.items()
+        }
+        self.groups = [GroupJob(group, self.signals, around.shard, around.board) for group in config.groups.values()]
         self.jobs: list[Job[Any]] = [*self.signals.values(), *self.groups]
-        for signal in self.signals.values():
+        for number, signal in enumerate(self.signals.values()):
             signal.groups = [group for group in self.groups if signal.name in group.group.signals]
             signal.is_ahead = partial(self._is_ahead, signal)
+            signal.phase = number // _SIGNALS_A_SECOND % max(signal.step // 2, 1)
         self._said_no_data = False
 
-    def start(self, saved: Callable[[str], Arrays | None]) -> None:
+    def start(self, load: Callable[[str], Arrays | None], scheduler: Scheduler) -> None:
+        for job in self.jobs:
+            job.resume(load)
+        for job in self.jobs:
+            job.show()
         for signal in self.signals.values():
-            signal.restore(saved(signal.source))
-        for group in self.groups:
-            if not group.restore(saved(group.source)):
-                for signal in map(self.signals.__getitem__, group.group.signals):
-                    if signal.pipeline.position and signal.signal.history:
-                        signal.relearn(f"the group {group.name} needs its history")
-        for group in self.groups:
-            group.post(-self.signals[group.group.signals[0]].reader.seconds_until(group.pipeline.position))
-        for signal in self.signals.values():
-            signal.post(signal.lag)
-            signal.start()
+            scheduler.run(signal.work, Turn(Queue.LIVE, signal.phase))
+        scheduler.run(Lessons(self.signals).work, Turn(Queue.HISTORY))
 
     def stop(self) -> None:
-        for signal in self.signals.values():
-            signal.stopped.set()
+        for job in self.jobs:
+            job.stopped.set()
         for job in self.jobs:
             job.stop()
+
+    @property
+    def is_in_future(self) -> bool:
+        """The server's clock has gone back, to before steps that were scored."""
+        return any(job.track.reachable and job.is_in_future(job.position) for job in self.signals.values())
 
     def warn_if_no_data(self) -> None:
         phases = (signal.status().phase for signal in self.signals.values())
@@ -60,14 +64,11 @@ class Fleet:
             log.warning(f"no preset or query has data at {self.config.prometheus.display_url}; still watching")
 
     def _is_ahead(self, signal: SignalJob) -> bool:
-        """The signals of a group read history side by side, so that little has to wait in memory."""
+        """The signals of a group catch up side by side, so that little has to wait in memory."""
         for group in signal.groups:
             awaited = [self.signals[name] for name in group.awaited()]
             # One that fails, or that is learning again far behind the group, holds nobody up.
-            keeping_up = (
-                not other.failing and group.pipeline.position <= other.pipeline.position < signal.pipeline.position
-                for other in awaited
-            )
+            keeping_up = (not other.failing and group.position <= other.position < signal.position for other in awaited)
             if awaited and all(keeping_up):
                 return True
         return False

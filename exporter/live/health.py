@@ -1,50 +1,25 @@
-"""The exporter's own metrics."""
+"""The exporter's own metrics about its signals and groups."""
 
 from collections.abc import Callable, Iterable
-from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Summary
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from exporter.source.failures import Reason
-lazy from exporter.live.fleet import Fleet
-lazy from exporter.live.signal_job import SignalJob
+from exporter.live.fleet import Fleet
+from exporter.live.signal_job import SignalJob
+from exporter.names import PREFIX
 
-PREFIX = "anomaly_exporter_"
-_REASONS = (*get_args(Reason), "internal")
 _SIGNAL_GAUGES: dict[str, tuple[str, Callable[[SignalJob], float]]] = {
-    "last_success_timestamp_seconds": ("When a query last succeeded, or 0.", lambda job: job.last_success),
+    "last_success_timestamp_seconds": ("When a query last succeeded, or 0.", lambda job: job.track.last_success),
     "step_seconds": ("The signal's step.", lambda job: job.step),
     "lag_seconds": (
         "How long the next step has been overdue.",
-        lambda job: max(job.lag - job.step, 0) if job.pipeline.position else 0,
+        lambda job: max(job.lag - job.step - job.phase, 0) if job.position else 0,
     ),
+    "delay_seconds": ("How long after its time a step is read.", lambda job: job.reader.delay),
     "signal_required": ("1 if it is a fault for the query to return nothing.", lambda job: job.required),
     "warmup_progress_ratio": ("The share of history that has been read.", lambda job: job.progress),
 }
-
-
-class QueryMetrics:
-    def __init__(self, registry: CollectorRegistry) -> None:
-        by_signal = ["signal"]
-        self.errors = Counter(f"{PREFIX}query_errors", "Failed queries.", [*by_signal, "reason"], registry=registry)
-        self.samples = Counter(f"{PREFIX}samples", "Samples read.", by_signal, registry=registry)
-        self.query_duration = Summary(
-            f"{PREFIX}query_duration_seconds", "Time to query and decode.", by_signal, registry=registry
-        )
-        self.step_duration = Summary(
-            f"{PREFIX}step_duration_seconds", "Time to score and render a reply.", by_signal, registry=registry
-        )
-
-    def add(self, signal: str) -> None:
-        """Counters start at 0, or increase() would miss the first error."""
-        for reason in _REASONS:
-            self.errors.labels(signal, reason)
-
-    def remove(self, signal: str) -> None:
-        for metric in (self.errors, self.samples, self.query_duration, self.step_duration):
-            metric.remove_by_labels({"signal": signal})
 
 
 class FleetCollector(Collector):

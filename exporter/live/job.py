@@ -1,19 +1,27 @@
-"""What a running signal and a running group have in common."""
+"""What running signals and groups have in common: a state that scores, and perhaps a better one in the making.
 
-import logging
+While the better one is learned, a stand-in scores. That is the former state if it still fits, and else a young one,
+which is cautious.
+"""
+
 import threading
 from abc import ABC, abstractmethod
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+import numpy as np
 
 from detectors.contract import Arrays
 from exporter.engine.results import Snapshot, Status
 from exporter.live.board import Board
+from exporter.live.journal import Journal
 from exporter.live.lineage import Lineage
-
-log = logging.getLogger(__name__)
 
 # Gauges vanish after five missed steps; the half is for the last query to be answered.
 _STEPS_OF_LIFE = 5.5
+CAUTION = 0.5  # times the sensitivity. Two hours of history know no nightly job; docs/operations.md has the figures.
+STAND_IN = "stand-in/"  # before the name under which one is saved
 
 
 class Pipeline(Protocol):
@@ -23,21 +31,41 @@ class Pipeline(Protocol):
 
     def restore(self, saved: Arrays) -> bool: ...
 
+    def continue_episodes(self, former: Self) -> None: ...
+
+
+@dataclass(eq=False)
+class Learned[P: Pipeline]:
+    name: str  # under which it is saved
+    pipeline: P
+    lineage: Lineage
+    cautious: bool = False
+    lock: threading.RLock = field(default_factory=threading.RLock)  # held while the pipeline changes or is read
+
+    def export(self) -> Arrays:
+        """Hold the lock while using the arrays."""
+        return self.lineage.stamp(self.pipeline.export()) | ({"cautious": np.array(True)} if self.cautious else {})
+
 
 class Job[P: Pipeline](ABC):
     def __init__(self, kind: str, name: str, step: int, lineage: Lineage, board: Board) -> None:
-        self.name, self.step = name, step
-        self.source = f"{kind}/{name}"
-        self.lock = threading.RLock()  # held while the pipeline changes or is read
+        self.name, self.step, self.source = name, step, f"{kind}/{name}"
         self.stopped = threading.Event()
-        self.problem = ""
-        self.pipeline = self._new_pipeline()
-        self._log_fields = {kind: name}
-        self._lineage = lineage
+        self.journal = Journal(kind, name)
+        self.state = Learned(self.source, self._pipeline(), lineage)
+        self.successor: Learned[P] | None = None
         self._board = board
 
     @abstractmethod
-    def _new_pipeline(self) -> P: ...
+    def _pipeline(self) -> P: ...
+
+    @abstractmethod
+    def _stand_in(self, saved: Arrays | None, cautious: bool) -> P:
+        """One that can take the saved arrays."""
+
+    @abstractmethod
+    def _can_follow(self, position: int) -> bool:
+        """Whether a state at this position gets to the newest step without much history."""
 
     @abstractmethod
     def _snapshot(self) -> Snapshot: ...
@@ -45,37 +73,68 @@ class Job[P: Pipeline](ABC):
     @abstractmethod
     def status(self) -> Status: ...
 
-    def export(self) -> Arrays:
-        """Hold the lock while using the arrays."""
-        return self._lineage.stamp(self.pipeline.export())
+    @abstractmethod
+    def show(self) -> None:
+        """Post the last step."""
 
-    def restore(self, saved: Arrays | None) -> bool:
-        if saved is None or not saved["position"]:
-            return False
-        objection = self._lineage.objection(saved)
-        if not objection and not self.pipeline.restore(saved):
-            objection = "its detectors changed"
-        if objection:
-            self.relearn(objection)
-        return not objection
+    @property
+    def position(self) -> int:
+        return self.state.pipeline.position
 
-    def relearn(self, why: str) -> None:
-        self._log(logging.INFO, f"learning again from history, because {why}")
-        with self.lock:
-            self.pipeline = self._new_pipeline()
+    @property
+    def states(self) -> list[Learned[P]]:
+        return [state for state in dict.fromkeys([self.successor, self.state]) if state]
+
+    @property
+    def meanwhile(self) -> str:
+        """What scores while a successor is learned."""
+        if not self.successor:
+            return ""
+        return "cautious scores meanwhile" if self.state.cautious else "scores from the former state meanwhile"
+
+    def resume(self, load: Callable[[str], Arrays | None]) -> None:
+        final, saved = self.state, load(self.source)
+        if saved is not None and saved["position"]:
+            objection = final.lineage.objection(saved)
+            if objection or not final.pipeline.restore(saved):
+                self.journal.info(f"learning again from history, because {objection or 'its detectors changed'}")
+            elif self._can_follow(final.pipeline.position):
+                return
+        stand_in = self._restored_stand_in(load(STAND_IN + self.source)) or self._restored_stand_in(saved)
+        if stand_in or not self._can_follow(final.pipeline.position):
+            young = Learned(STAND_IN + self.source, self._stand_in(None, True), final.lineage, True)
+            self.state, self.successor = stand_in or young, final
+
+    def _restored_stand_in(self, saved: Arrays | None) -> Learned[P] | None:
+        lineage = self.state.lineage
+        if saved is None or not saved["position"] or not self._can_follow(int(saved["position"])):
+            return None
+        pipeline = self._stand_in(saved, cautious := "cautious" in saved)
+        fits = not lineage.changed_setting(saved) and pipeline.restore(saved)
+        return Learned(STAND_IN + self.source, pipeline, lineage, cautious) if fits else None
+
+    def promote(self) -> None:
+        """The successor has caught up, and takes the stand-in's place."""
+        with self.state.lock:
+            if self.successor and not self.stopped.is_set():
+                self.successor.pipeline.continue_episodes(self.state.pipeline)
+                self._switch(self.successor)
+                self.state, self.successor = self.successor, None
+                self.journal.info("history is learned")
+
+    @abstractmethod
+    def _switch(self, successor: Learned[P]) -> None: ...
 
     def post(self, age: float) -> None:
         """Show the last step, unless it has been due for so many seconds that it is stale."""
-        lifetime = _STEPS_OF_LIFE * self.step - max(age, 0)
-        with self.lock:
-            if lifetime > 0 and self.pipeline.position and not self.stopped.is_set():
+        lifetime, state = _STEPS_OF_LIFE * self.step - age, self.state
+        with state.lock:
+            if lifetime > 0 and state is self.state and state.pipeline.position and not self.stopped.is_set():
                 self._board.post(self.source, self._snapshot(), lifetime)
 
     def stop(self) -> None:
-        """Once this returns the pipeline no longer changes. A query under way is not waited for."""
+        """Once this returns, no state changes any more. A query under way is not waited for."""
         self.stopped.set()
-        with self.lock:
-            pass
-
-    def _log(self, level: int, message: str, traceback: bool = False) -> None:
-        log.log(level, message, extra={"fields": self._log_fields}, exc_info=traceback)
+        for state in self.states:
+            with state.lock:
+                pass

@@ -34,19 +34,27 @@ class Lineage(msgspec.Struct, frozen=True):
 
     def objection(self, saved: Arrays) -> str:
         """Why the saved arrays have to be learned again, or nothing."""
-        earlier = msgspec.json.decode(saved["lineage"].tobytes(), type=Lineage)
-        if changed := [key for key, value in self.settings.items() if earlier.settings.get(key) != value]:
-            return f"its {changed[0]} changed"
-        position = int(saved["position"])
+        if changed := self.changed_setting(saved):
+            return f"its {changed} changed"
+        earlier, position = _lineage_of(saved), int(saved["position"])
         if self._past(position) - earlier._past(position):
             return "a period in its past was excluded, or made a holiday"
         if any(end > position - self.history for _, _, end in earlier._past(position) - self._past(position)):
             return "a period in its history is no longer excluded, or no longer a holiday"
         return ""
 
+    def changed_setting(self, saved: Arrays) -> str:
+        """One under which the saved arrays mean something else, so that they cannot even stand in; or nothing."""
+        earlier = _lineage_of(saved).settings
+        return next((key for key, value in self.settings.items() if earlier.get(key) != value), "")
+
     def _past(self, position: int) -> set[tuple[str, int, int]]:
         recent = (period for period in self.periods if period[2] > position - _FADED_AFTER)
         return {(kind, start, min(end, position)) for kind, start, end in recent if start <= position}
+
+
+def _lineage_of(saved: Arrays) -> Lineage:
+    return msgspec.json.decode(saved["lineage"].tobytes(), type=Lineage)
 
 
 def signal_lineage(signal: SignalConfig, shard: Shard) -> Lineage:

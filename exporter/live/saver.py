@@ -6,8 +6,8 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from exporter.live.health import PREFIX
-from exporter.live.job import Job
+from exporter.live.job import STAND_IN, Job
+from exporter.names import PREFIX
 from exporter.storage import Store
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,10 @@ class Saver:
     def save(self, jobs: Iterable[Job[Any]]) -> None:
         errors = []
         for job in jobs:
-            with job.lock:
-                try:
-                    if job.pipeline.position:
-                        self.store.save(job.source, job.export())
-                except OSError as error:
-                    errors.append(error)
+            try:
+                self._save(job)
+            except OSError as error:
+                errors.append(error)
         self._errors.inc(len(errors))
         if not errors:
             self._saves.inc()
@@ -41,3 +39,12 @@ class Saver:
         elif self._failing and not errors:
             log.info("state is saved again")
         self._failing = bool(errors)
+
+    def _save(self, job: Job[Any]) -> None:
+        states = job.states
+        for state in states:
+            with state.lock:
+                if state.pipeline.position:
+                    self.store.save(state.name, state.export())
+        if len(states) == 1:
+            self.store.remove(STAND_IN + job.source)

@@ -14,9 +14,12 @@ from exporter.engine.training import Training
 from exporter.errors import InputError
 from exporter.live.board import Board
 from exporter.live.fleet import Fleet
-from exporter.live.health import PREFIX, FleetCollector, QueryMetrics
+from exporter.live.health import FleetCollector
+from exporter.live.query_metrics import QueryMetrics
 from exporter.live.saver import Saver
+from exporter.live.scheduler import Scheduler
 from exporter.live.signal_job import Surroundings
+from exporter.names import PREFIX
 from exporter.output.exposition import Exposition
 from exporter.output.remote_write import RemoteWriter
 from exporter.source.clock import ServerClock
@@ -35,6 +38,7 @@ class Service:
         self.config_error = ""
         self._reread = reread
         self._clock = ServerClock()
+        self._scheduler = Scheduler()
         self._board = Board([self.exposition])
         self._around = Surroundings(self._board, HistoryPacer(), QueryMetrics(registry), Training(registry), shard)
         self._saver = Saver(Store(storage), registry) if storage else None
@@ -62,11 +66,18 @@ class Service:
         self._instance = instance
         with self._changing:
             self._start(self.fleet, None)
+            self._reloaded.set_to_current_time()
 
     def tick(self) -> None:
         """Call at least twice a step."""
         self._board.expire()
         self.fleet.warn_if_no_data()
+        if self.fleet.is_in_future and self._changing.acquire(blocking=False):
+            try:
+                log.warning("the clock went back; what was learned is kept until its time comes again")
+                self._start(Fleet(self.fleet.config, self._around, self._clock), self.fleet)
+            finally:
+                self._changing.release()
 
     def reload(self) -> str:
         """Returns why the old configuration is still running, or nothing."""
@@ -80,6 +91,8 @@ class Service:
                 log.error(f"keeping the old configuration: {error}")
                 return self.config_error
             self._start(fleet, self.fleet)
+            self.config_error = ""
+            self._reloaded.set_to_current_time()
             log.info("configuration reloaded")
             return ""
 
@@ -87,7 +100,7 @@ class Service:
         with self._changing:
             if self._saver and not self._stopped:
                 self._saver.save(self.fleet.jobs)
-                self._saver.store.prune([job.source for job in self.fleet.jobs])
+                self._saver.store.prune([state.name for job in self.fleet.jobs for state in job.states])
 
     def stop(self) -> None:
         with self._changing:
@@ -106,15 +119,13 @@ class Service:
             self._replace_writer(fleet.config)
         for name in fleet.signals:
             self._around.metrics.add(name)
-        self.fleet, self.config_error = fleet, ""
-        fleet.start(
-            lambda source: learned.pop(source, None) or (self._saver.store.load(source) if self._saver else None)
-        )
-        self._reloaded.set_to_current_time()
+        self.fleet, store = fleet, self._saver and self._saver.store
+        fleet.start(lambda name: learned.pop(name, None) or (store.load(name) if store else None), self._scheduler)
 
     def _retire(self, old: Fleet, new: Fleet) -> dict[str, Arrays]:
         """Stop the old jobs, and return what those that go on have learned."""
         old.stop()
+        self._scheduler.clear()
         staying = {job.source for job in new.jobs}
         removed = [job for job in old.jobs if job.source not in staying]
         if self._saver and removed:
@@ -126,7 +137,7 @@ class Service:
                 self._around.metrics.remove(name)
             if signal != new.config.signals.get(name):
                 self._around.training.forget(name)
-        return {job.source: job.export() for job in old.jobs if job.source in staying}
+        return {state.name: state.export() for job in old.jobs if job.source in staying for state in job.states}
 
     def _replace_writer(self, config: Config) -> None:
         self._board.outputs = [self.exposition]

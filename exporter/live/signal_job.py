@@ -1,35 +1,39 @@
-"""A running signal: its own thread and schedule, so that a slow or failing one delays no other."""
+"""A running signal, which follows the newest steps."""
 
 import logging
-import math
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from detectors.settings import HOUR, MINUTE
+from detectors.contract import Arrays
+from detectors.settings import LEARNING, MINUTE
+from exporter.config.detectors import CONFIGS
 from exporter.config.fields import format_duration
 from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
-from exporter.engine.pipeline import SignalPipeline
+from exporter.engine.pipeline import SignalPipeline, saved_detectors
 from exporter.engine.results import Phase, Snapshot, Status
 from exporter.engine.training import Training
 from exporter.live.board import Board
 from exporter.live.group_job import GroupJob
-from exporter.live.health import QueryMetrics
-from exporter.live.job import Job
+from exporter.live.job import CAUTION, Job, Learned
 from exporter.live.lineage import signal_lineage
-from exporter.source.failures import SourceError
+from exporter.live.query_metrics import QueryMetrics
+from exporter.live.scheduler import Queue, Turn
+from exporter.live.track import LIVE_LAG, Context, Track
+from exporter.series import Frame
+from exporter.source.api import Api
+from exporter.source.lateness import LATEST
 from exporter.source.pacing import HistoryPacer
 from exporter.source.reader import SignalReader
 from exporter.source.replies import Answer
 from exporter.source.shards import Shard
 
-_LIVE_LAG = 5 * MINUTE  # further behind than this, reading counts as history and is paced
-_LEAST_CATCH_UP = 6 * HOUR  # missed steps are read this far back even where `history` is shorter
-_CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
-_TRIES_AT_HISTORY = 5
+CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
+_YOUNG_STEPS = 2 * LEARNING  # of history, for a stand-in
+_FEW_STEPS = 4 * _YOUNG_STEPS  # so many are read without one
+_SLOW_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -44,182 +48,192 @@ class Surroundings:
 
 
 class SignalJob(Job[SignalPipeline]):
-    def __init__(
-        self, signal: SignalConfig, reader: SignalReader, around: Surroundings, optional: bool, peers_by: PeersBy
-    ) -> None:
-        self.signal, self.reader, self._peers_by = signal, reader, peers_by
+    def __init__(self, signal: SignalConfig, api: Api, around: Surroundings, optional: bool, peers_by: PeersBy) -> None:
+        self.signal, self._around, self._optional, self._peers_by = signal, around, optional, peers_by
+        super().__init__("signal", signal.name, signal.step, signal_lineage(signal, around.shard), around.board)
+        self.reader = SignalReader(api, signal, around.shard)
         self.groups: list[GroupJob] = []
         self.is_ahead: Callable[[], bool] = lambda: False  # of a signal that it shares a group with
-        self.last_success: float = 0
-        self._around, self._optional = around, optional
-        self._first = self._next = 0  # the steps at which reading began, and at which it goes on
-        self._reachable = False
-        self._failures = self._history_failures = 0
-        self._logged: set[str] = set()
-        super().__init__("signal", signal.name, signal.step, signal_lineage(signal, around.shard), around.board)
+        self.phase = 0.0  # seconds by which its queries are put off, so that not all signals ask at once
+        self._context = Context(around.pacer, around.metrics, self.journal, self.stopped)
+        self.track = Track(self.state, self.reader, self._context)
+        self.learning: Track | None = None  # the successor's
+        self._remark = ""
 
-    def _new_pipeline(self) -> SignalPipeline:
-        self._first = self._next = 0
-        self._reachable = False
+    def resume(self, load: Callable[[str], Arrays | None]) -> None:
+        super().resume(load)
+        self.track = Track(self.state, self.reader, self._context)
+        self.learning = self._in_background(self.successor) if self.successor else None
+
+    def lend(self) -> Track:
+        """History for a group, through a pipeline that is not kept."""
+        plain = self.signal.model_copy(update={"detectors": (CONFIGS["auto"](),), "limit": None, "forecast": ()})
+        return self._in_background(Learned("", SignalPipeline(plain, None, self._peers_by), self.state.lineage))
+
+    def _in_background(self, state: Learned[SignalPipeline]) -> Track:
+        return Track(state, SignalReader(self.reader.api, state.pipeline.signal, self._around.shard), self._context)
+
+    def _pipeline(self) -> SignalPipeline:
         return SignalPipeline(self.signal, self._around.training, self._peers_by)
 
+    def _stand_in(self, saved: Arrays | None, cautious: bool) -> SignalPipeline:
+        signal = self.signal
+        if cautious:
+            changes: dict[str, object] = {
+                "detectors": (CONFIGS["auto"](),) if signal.detectors else (),
+                "history": min(_YOUNG_STEPS * signal.step, signal.history),
+                "sensitivity": CAUTION * signal.sensitivity,
+                "warn_before": int(CAUTION**2 * signal.warn_before),
+            }
+        else:
+            kept = tuple(detector for detector in signal.detectors if detector.type in saved_detectors(saved or {}))
+            changes = {"detectors": kept or signal.detectors}
+        return SignalPipeline(signal.model_copy(update=changes), self._around.training, self._peers_by, trains=False)
+
+    def _can_follow(self, position: int) -> bool:
+        newest = self.reader.newest_step()
+        return not self.is_in_future(position) and newest - self.track.start(newest, position) <= _FEW_STEPS * self.step
+
+    def _switch(self, successor: Learned[SignalPipeline]) -> None:
+        assert self.learning
+        self.learning.reader = self.reader
+        self.track, self.learning = self.learning, None
+
     def _snapshot(self) -> Snapshot:
-        return snapshot_of(self.pipeline)
+        return snapshot_of(self.state.pipeline)
+
+    def will_bring(self, position: int) -> bool:
+        """Whether a group at this position needs no older steps than those that the signal will read anyway."""
+        newest = self.reader.newest_step()
+        needed = max(position + self.step, newest - self.signal.history)
+        return not self.is_in_future(position) and self.track.start(newest) <= needed + LIVE_LAG + self.step
+
+    def age_of(self, position: int) -> float:
+        """Seconds since that step became due. A step that was scored before lateness was known is not due yet."""
+        return max(-self.reader.seconds_until(position), -LATEST)
+
+    def is_in_future(self, position: int) -> bool:
+        return position > self.reader.api.clock.now() + CLOCK_WENT_BACK
 
     @property
     def failing(self) -> bool:
-        return self._failures > 0
+        return self.track.failures > 0
+
+    @property
+    def keeps_up(self) -> bool:
+        return not self.failing and self.lag <= LIVE_LAG + self.step + self.phase
 
     @property
     def required(self) -> bool:
         """Whether an empty reply is a fault."""
-        return self.signal.missing == "report" and (not self._optional or bool(self.pipeline.population.index.rows))
+        return self.signal.missing == "report" and (not self._optional or bool(self.state.pipeline.known))
 
     @property
     def lag(self) -> float:
-        """Seconds since the last step that was scored became due."""
-        return -self.reader.seconds_until(self.pipeline.position)
+        return self.age_of(self.position)
 
     @property
     def progress(self) -> float:
-        if self._board.snapshot(self.source):
+        learning = self.learning
+        if not learning and self._board.snapshot(self.source):
             return 1
-        span = self.reader.newest_step() + self.step - self._first
-        return min(max((self._next - self._first) / max(span, 1), 0), 1)
+        return min((learning or self.track).progress(self.reader.newest_step()), 0.99)
 
     def status(self) -> Status:
-        snapshot = self._board.snapshot(self.source)
-        phase: Phase = "warming up" if self._reachable else "starting"
+        snapshot, learning = self._board.snapshot(self.source), self.learning
+        phase: Phase = "warming up" if self.track.reachable else "starting"
         if self.failing:
             phase = "failing"
+        elif snapshot and not snapshot.counts["scored"] + snapshot.counts["learning"]:
+            phase = "no data"
         elif snapshot:
-            phase = "live" if snapshot.counts["scored"] + snapshot.counts["learning"] else "no data"
-        signal = self.signal
-        return Status(self.name, False, signal.query, signal.unit, phase, self.progress, self.problem, snapshot)
+            phase = "warming up" if learning else "live"
+        problem = self.track.problem or (learning.problem if learning else "") or self._remark
+        notes = filter(None, (self.meanwhile if phase == "warming up" and snapshot else "", self._lateness))
+        query, unit = self.signal.query, self.signal.unit
+        return Status(self.name, False, query, unit, phase, self.progress, problem, snapshot, "; ".join(notes))
 
-    def start(self) -> None:
-        threading.Thread(target=self._run, name=self.source, daemon=True).start()
+    @property
+    def _lateness(self) -> str:
+        if self.reader.delay <= self.reader.api.config.query_offset:
+            return ""
+        return f"samples arrive late, so steps are read after {format_duration(int(self.reader.delay))}"
 
-    def _run(self) -> None:
-        pause = 0.0
-        while not self.stopped.wait(pause):
-            try:
-                pause = self.work()
-            except SourceError as error:
-                pause = max(self._failed(error.reason, str(error)), error.retry_after)
-            except Exception as error:
-                pause = self._failed("internal", f"internal error: {type(error).__name__}")
-        self.reader.api.close()
+    def show(self) -> None:
+        self.post(self.lag)
 
-    def work(self) -> float:
-        """Do the next piece of work, and return the seconds until there is more."""
-        newest = self.reader.newest_step()
-        if self.pipeline.position > newest + _CLOCK_WENT_BACK + self.step and self._reachable:
-            self.relearn("the clock went back")
-            for group in self.groups:
-                group.relearn("the clock went back")
-        reach = max(self.signal.history, _LEAST_CATCH_UP if self._next or self.pipeline.position else 0)
-        start = max(self._next, self.pipeline.position + self.step, newest - reach // self.step * self.step)
-        if not self._reachable and (start < newest - _LIVE_LAG or start > newest + self.step):
-            self._probe(newest)
-        elif start > newest:
-            return min(self.reader.seconds_until(start) + 0.01, MINUTE)
-        elif start >= newest - _LIVE_LAG:
-            self._first = self._first or start
-            self._take(self._read(start, newest))
-        elif self.is_ahead():
-            return 0.05
-        else:
-            self._first = self._first or start
-            self._read_history(start, newest)
-        return 0
-
-    def _probe(self, newest: int) -> None:
-        """Try the query on one step before it may take the turn for history, and see which series are live."""
-        answer = self._read(newest, newest)
-        with self.lock:
-            if self.stopped.is_set():
-                return
-            self.pipeline.reserve(answer.frame)
-            self.pipeline.scoring.live_from = newest
-        if answer.overflow > self.signal.max_series:
-            self._log(logging.WARNING, "skipping history: most of what the query returns would be refused")
-            self._next = newest
-        elif answer.frame.keys and not self.pipeline.position:
-            history = format_duration(self.signal.history)
-            self._log_once("history", logging.INFO, f"reading {history} of history for {len(answer.frame.keys)} series")
-
-    def _read_history(self, start: int, newest: int) -> None:
+    def work(self, queue: Queue) -> Turn | None:
+        if self.stopped.is_set():
+            return None
+        track, began = self.track, time.monotonic()
         try:
-            with self._around.pacer.turn(self.reader.api, self.stopped):
-                if self.stopped.is_set():
-                    return
-                answer = self._read(start, newest)
-        except SourceError as error:
-            # The query works on the newest step, so this may be a part of history that can never be read.
-            self._history_failures += error.reason not in ("connection", "overloaded", "denied")
-            if self._history_failures < _TRIES_AT_HISTORY:
-                raise
-            share = min(0.05 * (1 + self._history_failures - _TRIES_AT_HISTORY), 0.5)
-            self._next = start + math.ceil(share * (newest - start) / self.step) * self.step
-            self._log_once("skipped", logging.WARNING, f"skipping history that cannot be read: {error}")
-        else:
-            self._history_failures = 0
-            self._take(answer)
+            turn = self._work(track, queue)
+        except Exception as error:
+            return Turn(Queue.SLOW, track.failed(error))
+        slow = queue != Queue.HISTORY and time.monotonic() - began > _SLOW_SECONDS
+        return Turn(Queue.SLOW, turn.delay) if turn.queue == Queue.LIVE and (slow or self.failing) else turn
 
-    def _read(self, start: int, end: int) -> Answer:
-        metrics = self._around.metrics
-        with metrics.query_duration.labels(self.name).time():
-            answer = self.reader.read(start, end, self.pipeline.population.index.rows)
-        answer = self.reader.explain(answer, self.pipeline.silent_in(answer.frame))
-        metrics.samples.labels(self.name).inc(int(answer.frame.present.sum()))
-        self.last_success, self._reachable = time.time(), True
-        return answer
+    def _work(self, track: Track, queue: Queue) -> Turn:
+        reader, newest = self.reader, self.reader.newest_step()
+        start = track.start(newest)
+        if not track.reachable and not newest - LIVE_LAG <= start <= newest + self.step:
+            track.probe(newest)
+        elif start > newest or reader.lateness.holding:
+            pass
+        elif start >= newest - LIVE_LAG:
+            self._take(track, track.read(start, newest))
+        elif self.is_ahead():
+            return Turn(Queue.HISTORY, 0.1)
+        elif queue != Queue.HISTORY:
+            return Turn(Queue.HISTORY)
+        elif answer := track.read_history(start, newest):
+            self._take(track, answer)
+        wait = self._check_lateness() if track.pipeline.known or reader.lateness.holding else MINUTE
+        if not reader.lateness.holding:
+            due = reader.seconds_until(track.start(reader.newest_step()))
+            wait = min(wait, due + self.phase + 0.01 if due > -self.step else 0)
+        return Turn(Queue.LIVE, min(wait, MINUTE))
 
-    def _take(self, answer: Answer) -> None:
-        with self.lock, self._around.metrics.step_duration.labels(self.name).time():
-            if self.stopped.is_set():
+    def _check_lateness(self) -> float:
+        delay, wait = self.reader.delay, self.reader.check_lateness()
+        if self.reader.delay > delay:
+            self.journal.once("late", logging.WARNING, self._lateness)
+            self.show()  # for longer, since the next step is put off
+            for group in self.groups:
+                group.show()
+        return wait
+
+    def _take(self, track: Track, answer: Answer) -> None:
+        frame = self._settled(answer.frame)
+        with track.state.lock, self._around.metrics.step_duration.labels(self.name).time():
+            if self.stopped.is_set() or track is not self.track or not len(frame.times):
                 return
             for group in self.groups:
                 group.trim(self.name)
             advanced: set[GroupJob] = set()
-            for outcome in self.pipeline.advance(answer.frame):
+            for outcome in track.pipeline.advance(frame):
                 advanced.update([group for group in self.groups if group.offer(self.name, outcome)])
                 if self.stopped.is_set():
                     return
-            self.pipeline.refused += answer.overflow
-            self._next = self.pipeline.position + self.step
-            self.post(self.lag)
+            self.show()
             for group in advanced:
-                group.post(-self.reader.seconds_until(group.pipeline.position))
+                group.show()
+        track.succeeded()
         self._report(answer)
 
+    def _settled(self, frame: Frame) -> Frame:
+        """Without its last steps, if their samples may still be on their way."""
+        now, steps = self.reader.api.clock.now(), frame.coverage.settled if frame.coverage else len(frame.times)
+        if steps < len(frame.times) and frame.times[-1] > now - LATEST and self.reader.lateness.hold(now):
+            return frame.first(steps)
+        return frame
+
     def _report(self, answer: Answer) -> None:
-        if self.failing:
-            self._log(logging.INFO, "queries succeed again")
-            self._logged = {topic for topic in self._logged if not topic.startswith("error")}
-        self._failures = 0
-        self.problem = answer.remark(self.pipeline.refused)
-        if self.problem:
-            causes = [bool(cause) for cause in (answer.histograms, answer.unexplained, answer.unlimited)]
-            self._log_once(f"remark {causes}", logging.WARNING, self.problem)
-        if self._next > self.reader.newest_step() - _LIVE_LAG:
-            if answer.frame.keys:
-                self._log_once("live", logging.INFO, f"scoring {len(answer.frame.keys)} series")
-            else:
-                level = logging.WARNING if self.required else logging.INFO
-                self._log_once("empty", level, "the query returns no data")
-
-    def _failed(self, reason: str, message: str) -> float:
-        """Returns the seconds to wait before the next try."""
-        if not self.stopped.is_set():
-            self._around.metrics.errors.labels(self.name, reason).inc()
-            self._log_once(f"error {reason}", logging.ERROR, message, traceback=reason == "internal")
-        self.problem, self._reachable = message, False
-        self._failures += 1
-        return min(2.0 ** min(self._failures - 1, 5), max(self.step, 5))
-
-    def _log_once(self, topic: str, level: int, message: str, traceback: bool = False) -> None:
-        if topic not in self._logged:
-            self._logged.add(topic)
-            self._log(level, message, traceback)
+        self._remark = answer.remark(self.state.pipeline.refused)
+        if self._remark:
+            causes = map(bool, (answer.histograms, answer.unexplained, answer.unlimited, answer.uncounted))
+            self.journal.once(f"remark {list(causes)}", logging.WARNING, self._remark)
+        if self.keeps_up and answer.frame.keys:
+            self.journal.once("live", logging.INFO, f"scoring {len(answer.frame.keys)} series")
+        elif self.keeps_up:
+            self.journal.once("empty", logging.WARNING if self.required else logging.INFO, "the query returns no data")

@@ -1,6 +1,7 @@
 """Requests to the Prometheus HTTP API, with every failure turned into a SourceError."""
 
 import re
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -24,8 +25,8 @@ class _Strings(Envelope):
     data: list[str] | None = None
 
 
-class Api:
-    """For use by one thread at a time."""
+class Api(threading.local):
+    """Each thread has its own connection and its own `server_seconds`. They share a clock if they are given one."""
 
     def __init__(self, config: PrometheusConfig, clock: ServerClock | None = None) -> None:
         self.config = config
@@ -67,10 +68,10 @@ class Api:
         try:
             with self._transport.request(method, path, params=params, data=data) as reply:
                 answered = time.monotonic()
-                self.clock.observe(reply.headers.get("Date", ""))
                 if reply.status != 200:
                     raise _refusal(reply)
                 yield reply
+                self.clock.observe(reply.headers.get("Date", ""), answered)
         except TransportError as error:
             timed_out = time.monotonic() - started >= self.config.timeout
             raise SourceError("timeout" if timed_out else "connection", str(error)) from None

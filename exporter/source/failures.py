@@ -5,6 +5,7 @@ from typing import Literal
 from exporter.errors import RunError
 
 Reason = Literal["connection", "timeout", "denied", "query", "too_large", "overloaded", "server", "partial", "reply"]
+PASSING = ("connection", "overloaded", "server", "partial")  # the same query may work a moment later
 
 
 class SourceError(RunError):

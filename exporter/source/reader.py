@@ -1,16 +1,20 @@
 """Reading one signal's steps from Prometheus, in pieces that neither side finds too large."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from detectors.contract import Ints
 from detectors.settings import HOUR
 from exporter.config.signals import SignalConfig
+from exporter.series import Frame, Questions
 from exporter.source import departures, promql
 from exporter.source.api import Api
-from exporter.source.clock import TOLERANCE
-from exporter.source.failures import SourceError
+from exporter.source.coverage import Witness
+from exporter.source.failures import PASSING, SourceError
+from exporter.source.inputs import reading_of
+from exporter.source.lateness import Lateness
 from exporter.source.limits import LimitMatcher
 from exporter.source.replies import Answer, FrameBuilder, decode_samples
 from exporter.source.shards import Shard
@@ -19,7 +23,7 @@ _SAMPLES_A_QUERY = 250_000
 _MOST_STEPS = 10_000  # Prometheus allows 11,000
 _FEWEST_STEPS = 40  # below this, the server spends its time on labels and not on samples
 _SURPRISE = 8  # how many times the planned samples a reply may hold
-_MOST_FACTS, _MOST_FACT_CELLS = 10_000, _SURPRISE * _SAMPLES_A_QUERY
+_MOST_FACTS = 10_000
 
 
 class SignalReader:
@@ -32,12 +36,21 @@ class SignalReader:
         self._limit_builder, self._matcher = FrameBuilder(2 * signal.max_series), LimitMatcher()
         self._series = 0  # in the last reply
         self._ceiling = float(_MOST_STEPS)  # lowered when the server finds a query too large
+        self._most_cells = max(_SURPRISE * _SAMPLES_A_QUERY, 2 * _FEWEST_STEPS * signal.max_series + _SAMPLES_A_QUERY)
+        reading = reading_of(signal.query)
+        self._witness = Witness(reading, signal.step)
+        self.lateness = Lateness(reading, signal.step, api.config.query_offset)
+
+    @property
+    def delay(self) -> float:
+        """How long after its time a step is read."""
+        return max(self.api.config.query_offset, self.lateness.seconds)
 
     def newest_step(self) -> int:
-        return int(self.api.clock.now() - self.api.config.query_offset) // self._signal.step * self._signal.step
+        return int(self.api.clock.now() - self.delay) // self._signal.step * self._signal.step
 
     def seconds_until(self, step_time: int) -> float:
-        return step_time + self.api.config.query_offset - self.api.clock.now()
+        return step_time + self.delay - self.api.clock.now()
 
     def read(self, start: int, end: int, known: Collection[bytes] = ()) -> Answer:
         """The steps from `start` on, as far towards `end` as one query should go."""
@@ -52,50 +65,69 @@ class SignalReader:
                 if error.reason != "too_large" or steps == 1:
                     raise
             else:
-                self._series = len(answer.frame.keys) + answer.overflow
+                self._series = len(answer.frame.keys) + answer.frame.overflow
                 self._ceiling = min(self._ceiling * 1.05, _MOST_STEPS)
                 return answer
 
-    def explain(self, answer: Answer, silent: list[bytes]) -> Answer:
-        """The answer, with the fate of these series. If that cannot be read, the signal goes on without it."""
-        frame, silent = answer.frame, silent[: departures.MOST_ASKED_ABOUT]
-        if not (query := departures.question(silent)):
-            return answer
-        times, step = frame.times, self._signal.step
-        try:
-            with self.api.query_range(query, int(times[0]), int(times[-1]), step) as body:
-                facts = FrameBuilder(_MOST_FACTS).build(decode_samples(body), times, step, (), _MOST_FACT_CELLS)
-        except SourceError as error:
-            return replace(answer, unexplained=str(error))
-        return replace(answer, frame=replace(frame, fates=departures.fates(silent, frame, facts.frame)))
+    def explain(self, answer: Answer, questions: Questions) -> Answer:
+        """With what the engine asks about. If the server refuses to tell, the signal goes on without it."""
+        frame, silent = answer.frame, questions.silent[: departures.MOST_ASKED_ABOUT]
+        if questions.suspects and self._witness.able:
+            try:
+                coverage = self._witness.coverage(self._fetch, questions.suspects, frame.times)
+                frame = replace(frame, coverage=coverage)
+            except SourceError as error:
+                if error.reason in PASSING:
+                    raise
+                answer = replace(answer, uncounted=str(error))
+        if query := departures.question(silent):
+            try:
+                frame = replace(frame, fates=departures.fates(silent, frame, self._fetch(query, frame.times)))
+            except SourceError as error:
+                answer = replace(answer, unexplained=str(error))
+        return replace(answer, frame=frame)
 
-    def _read(self, start: int, steps: int, known: Container[bytes]) -> Answer:
+    def check_lateness(self) -> float:
+        """Count recent samples, if that is due. Gives the seconds until it is due again."""
+        if self.api.clock.now() >= self.lateness.due_at:
+            self.lateness.count(self._fetch, self.api.clock.now())
+        return self.lateness.due_at - self.api.clock.now()
+
+    def _fetch(self, query: str, times: Ints) -> Frame:
+        step = int(times[1] - times[0]) if len(times) > 1 else self._signal.step
+        builder = FrameBuilder(max(_MOST_FACTS, 2 * self._signal.max_series))
+        with self.api.query_range(query, int(times[0]), int(times[-1]), step) as body:
+            return builder.build(decode_samples(body), times, step, (), 2 * self._most_cells).frame
+
+    def _read(self, start: int, steps: int, known: Collection[bytes]) -> Answer:
         step = self._signal.step
         times = start + step * np.arange(steps)
         end = int(times[-1])
-        cells = max(_SURPRISE * _SAMPLES_A_QUERY, 2 * _FEWEST_STEPS * self._signal.max_series + _SAMPLES_A_QUERY)
         with self.api.query_range(self._ours(self._query, start, end), start, end, step) as body:
-            if self.seconds_until(end) > TOLERANCE:
-                raise SourceError("reply", "the server's clock is behind the step that was asked for; following it")
-            answer = self._builder.build(decode_samples(body), times, step, known, cells)
+            answer = self._builder.build(decode_samples(body), times, step, known, self._most_cells)
+        vanished = bool(known) and not answer.frame.present[:, -1].any()
+        if objection := self.api.clock.objection(end + self.api.config.query_offset, vanished):
+            raise SourceError("reply", objection)
         limit = self._signal.limit
-        return self._with_limits(answer, limit, cells) if isinstance(limit, str) and answer.frame.keys else answer
+        return self._with_limits(answer, limit) if isinstance(limit, str) and answer.frame.keys else answer
 
-    def _with_limits(self, answer: Answer, query: str, cells: int) -> Answer:
+    def _with_limits(self, answer: Answer, query: str) -> Answer:
         """If they cannot be read, the signal goes on without them."""
         frame, step = answer.frame, self._signal.step
         start, end = int(frame.times[0]), int(frame.times[-1])
         try:
             query = self._ours(promql.without_own_output(query), start, end)
             with self.api.query_range(query, start, end, step) as body:
-                found = self._limit_builder.build(decode_samples(body), frame.times, step, (), cells)
+                found = self._limit_builder.build(decode_samples(body), frame.times, step, (), self._most_cells)
         except SourceError as error:
             if error.reason == "too_large" and len(frame.times) > 1:
                 raise
             return replace(answer, unlimited=f"the limit cannot be read: {error}")
         limits, problem = self._matcher.match(frame, found.frame)
-        if found.overflow:
-            problem = f"the limit's query returns {found.overflow} series too many; narrow it, or raise max_series"
+        if found.frame.overflow:
+            problem = (
+                f"the limit's query returns {found.frame.overflow} series too many; narrow it, or raise max_series"
+            )
         return replace(answer, frame=replace(frame, limits=limits), unlimited=problem)
 
     def _ours(self, query: str, start: int, end: int) -> str:

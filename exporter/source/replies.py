@@ -132,10 +132,10 @@ def _on_grid(batch: Samples, start: int, step: int, steps: int) -> Floats:
 @dataclass(frozen=True)
 class Answer:
     frame: Frame
-    overflow: int  # series beyond the limit, which were not kept
     histograms: int
     unexplained: str = ""  # why the fate of silent series could not be read
     unlimited: str = ""  # why series have no limit
+    uncounted: str = ""  # why the samples behind odd values could not be counted
 
     def remark(self, refused: int) -> str:
         """What is amiss with a query that works, or nothing."""
@@ -145,6 +145,8 @@ class Answer:
             return f"{refused} series beyond max_series are refused; narrow the query, or raise the limit"
         if self.unlimited:
             return self.unlimited
+        if self.uncounted:
+            return f"gaps in scraping may look like anomalies, since samples cannot be counted: {self.uncounted}"
         return self.unexplained and f"silent series count as missing, since `up` cannot be read: {self.unexplained}"
 
 
@@ -175,7 +177,9 @@ class FrameBuilder:
         if len(self._keys) > 1.5 * len(keys) + 1000:
             current = set(keys)
             self._keys = {raw: key for raw, key in self._keys.items() if key in current}
-        return Answer(Frame(keys, times, np.concatenate(values), np.concatenate(present)), overflow, histograms)
+        return Answer(
+            Frame(keys, times, np.concatenate(values), np.concatenate(present), overflow=overflow), histograms
+        )
 
     def _identify(self, raw_labels: list[bytes], room: int, known: Container[bytes]) -> tuple[list[bytes], int]:
         """Each series' key, empty for those left out, and how many were left out for want of room."""

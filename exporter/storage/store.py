@@ -90,6 +90,9 @@ class Store:
             fate = f"{path} cannot be renamed: {error.strerror}"
         log.warning("the saved state of %s is not used, because %s; %s", name, reason, fate)
 
+    def remove(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
+
     def prune(self, keep: Collection[str]) -> None:
         """Removes the files of other names that have long gone unwritten."""
         for path in set(self._folder.glob(_STATE_FILES)) - set(map(self._path, keep)) - self._unmoved:

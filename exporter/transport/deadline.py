@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
+from exporter.lanes import Lane
 from exporter.transport.failures import FAILURES, TransportError, describe
+
+_WATCHDOG = Lane("deadlines", 1)
 
 
 class Deadline:
@@ -18,9 +21,7 @@ class Deadline:
         self._end = time.monotonic() + seconds
         self._lock = threading.Lock()
         self._socket: socket.socket | None = None
-        self._timer = threading.Timer(seconds, self._expire)
-        self._timer.daemon = True
-        self._timer.start()
+        _WATCHDOG.add(self._expire, seconds)
 
     def remaining(self) -> float:
         seconds = self._end - time.monotonic()
@@ -59,7 +60,6 @@ class Deadline:
         self.remaining()
 
     def close(self) -> None:
-        self._timer.cancel()
         self._replace(None)
 
     def _replace(self, duplicate: socket.socket | None) -> None:

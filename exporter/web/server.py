@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 
 import h11
 
+from exporter.errors import RunError
 from exporter.web.connections import Connections, listen
 from exporter.web.conversation import REQUEST_SECONDS, Conversation, Request, Response
 from exporter.web.guard import Login, Passwords, Policy, PolicyFile
@@ -44,7 +45,17 @@ class WebServer:
         # Requests for one path take turns, as do one address's password checks, so a flood delays only its like.
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._stopped: Future[None] = Future()
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), name="web", daemon=True)
+        try:
+            loop = asyncio.new_event_loop()  # here, since it needs descriptors, and a thread cannot fail the start
+        except OSError as error:
+            raise RunError(f"cannot listen on {address}: {error.strerror}") from None
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._run(), loop_factory=lambda: loop), name="web", daemon=True
+        )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
 
     def start(self) -> None:
         self._thread.start()

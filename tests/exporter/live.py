@@ -38,6 +38,15 @@ def scored(exporter, count, **labels):
     return wait_for(found, what=f"{count} scores")[0]
 
 
+def learned(exporter):
+    """Waits until no signal is scored by a stand-in any more."""
+
+    def done():
+        return {sample.value for sample in exporter.metrics("anomaly_exporter_warmup_progress_ratio")} == {1}
+
+    wait_for(done, what="all history")
+
+
 def samples_read(exporter, name="load"):
     return exporter.value("anomaly_exporter_samples_total", signal=name) or 0
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from tests.exporter.live import learned
 from tests.stack import Exporter, History, Prometheus, run_cli, wait_for
 
 pytestmark = pytest.mark.xdist_group("limits")
@@ -36,6 +37,7 @@ def config(limit):
 def test_each_series_has_its_own_limit_live_and_in_a_backtest(tmp_path, prometheus):
     limit = 'max by (pod, resource) (limits{resource="memory"})'
     with Exporter(tmp_path, prometheus.url, config(limit)) as exporter:
+        learned(exporter)
         left = wait_for(lambda: exporter.metrics("anomaly_time_to_limit_seconds"), timeout=300)
         assert {sample.labels["pod"]: sample.value for sample in left} == {
             "small": pytest.approx(NOW + 6000 - time.time(), abs=200)

@@ -27,6 +27,21 @@ def test_scores_do_not_depend_on_how_steps_are_grouped(options):
         np.testing.assert_array_equal(scores_of(pipeline_of(**options), in_blocks(frame, steps), pod("new")), whole)
 
 
+@pytest.mark.parametrize("options", [{}, {"inherit_by": ["app"]}, {"missing": "ignore", "limit": 100, "step": "5m"}])
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_do_they_for_series_that_leave_and_return(options, seed):
+    rng, step = np.random.default_rng(seed), 300 if "step" in options else 60
+    # Each lives and pauses in turn, for up to four hours of minutes.
+    pauses = (np.repeat(np.arange(40) % 2, rng.integers(1, 240, 40))[:1200] for _ in range(4))
+    series = [(pod(f"p{n}"), np.where(pause, np.nan, noise(1200, n))) for n, pause in enumerate(pauses)]
+    frame = frame_of(series, step=step)
+    for labels, _ in series[:2]:
+        whole = scores_of(pipeline_of(**options), [frame], labels)
+        assert np.isfinite(whole).any()
+        for steps in (1, 37):
+            np.testing.assert_array_equal(scores_of(pipeline_of(**options), in_blocks(frame, steps), labels), whole)
+
+
 def test_a_restored_pipeline_continues_with_the_same_scores():
     first, second = in_blocks(frame_of([(A, noise(800)), (B, noise(800, 1))]), 400)
     original, restored = pipeline_of(), pipeline_of()

@@ -1,10 +1,11 @@
 import signal as signals
+import time
 from datetime import UTC, datetime
 
 import pytest
 import yaml
 
-from tests.exporter.live import PAST, config, observe, samples_read, scored, signal, wave
+from tests.exporter.live import PAST, config, learned, observe, samples_read, scored, signal, wave
 from tests.stack import Exporter, Prometheus, wait_for
 
 pytestmark = pytest.mark.xdist_group("reload")
@@ -43,6 +44,16 @@ def test_sighup_reloads(tmp_path, prometheus):
         scored(exporter, 1)
 
 
+def test_many_sighups_are_one_reload_and_hold_up_no_exit(tmp_path, prometheus):
+    with Exporter(tmp_path, prometheus.url, config(*(signal(f"s{number}") for number in range(200)))) as exporter:
+        for _ in range(300):
+            exporter.process.send_signal(signals.SIGHUP)
+            time.sleep(0.001)
+        exporter.process.send_signal(signals.SIGTERM)
+        assert exporter.process.wait(60) == 0
+        assert exporter.log.count("configuration reloaded") < 20
+
+
 def test_a_configmap_swap_reloads_and_only_a_changed_query_relearns(tmp_path, prometheus):
     def publish(version, content):
         (tmp_path / version).mkdir()
@@ -66,7 +77,7 @@ def test_excluding_a_past_incident_unlearns_it(tmp_path):
     series = wave("load", {}, past=3 * 3600)
     incident = slice(3600, 3 * 3600 - PAST)
     series.values[incident] = 50 + 20 * (series.values[incident] - 50)
-    start, end = (datetime.fromtimestamp(int(time), UTC) for time in series.times[incident][[0, -1]])
+    start, end = (datetime.fromtimestamp(int(at), UTC) for at in series.times[incident][[0, -1]])
     plain = signal(history="4h", adapt_after="1m")
     excluded = {**plain, "exclude": [{"start": start, "end": end}]}
 
@@ -78,7 +89,7 @@ def test_excluding_a_past_incident_unlearns_it(tmp_path):
         Prometheus(tmp_path, history=[series]) as prometheus,
         Exporter(tmp_path, prometheus.url, config(plain, {**excluded, "name": "never_saw_it"})) as exporter,
     ):
-        scored(exporter, 2)
+        learned(exporter)
         assert width("load") > 2 * width("never_saw_it")
         exporter.write_config(config(excluded, {**excluded, "name": "never_saw_it"}))
         wait_for(lambda: width("load") == width("never_saw_it") > 0)

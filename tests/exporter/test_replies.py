@@ -87,7 +87,7 @@ def test_label_order_and_empty_labels_do_not_make_another_series():
 
 def test_beyond_the_limit_only_known_series_are_kept():
     answer = read(reply([({"n": str(n)}, {600: n}) for n in range(50)]), limit=3, known={b'{"n":"40"}'})
-    assert (answer.frame.values[:, 0].tolist(), answer.overflow) == ([0, 1, 2, 40], 46)
+    assert (answer.frame.values[:, 0].tolist(), answer.frame.overflow) == ([0, 1, 2, 40], 46)
 
 
 def test_series_that_are_left_out_count_towards_the_size_of_a_batch():

@@ -4,7 +4,7 @@ import time
 import psutil
 import pytest
 
-from tests.exporter.live import config, observe, samples_read, scored, signal, wave
+from tests.exporter.live import config, learned, observe, samples_read, scored, signal, wave
 from tests.stack import Exporter, Prometheus, run_cli, wait_for
 
 pytestmark = pytest.mark.xdist_group("restart")
@@ -31,7 +31,7 @@ def test_a_restart_reads_only_the_missed_steps_and_continues_unchanged(tmp_path,
         stored(tmp_path, prometheus, settings, *flags) as exporter,
         Exporter(tmp_path / "uninterrupted", prometheus.url, settings) as uninterrupted,
     ):
-        scored(exporter, 3)
+        learned(exporter)
         episode = exporter.value(STARTED, host="b")
         saves, stopped = exporter.value("anomaly_exporter_state_saves_total"), time.time()
         if killed:

@@ -4,11 +4,12 @@ import signal as signals
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
-from tests.exporter.live import config, observe, samples_read, scored, signal, wave
+from tests.exporter.live import config, learned, observe, samples_read, scored, signal, wave
 from tests.stack import Exporter, History, Prometheus, Target, VictoriaMetrics, free_port, program, run_cli, wait_for
 
 AWKWARD = 'say "hi"\\\n100% 日本語'
@@ -84,6 +85,7 @@ def test_live_scores_equal_the_backtests(tmp_path, server):
     # Queries look back five minutes, never ahead, so the series begins at the same step for both.
     settings = {"signals": [signal(history="4h")], "prometheus": {"history_load": 1}}
     with SERVERS[server](tmp_path, series) as source, Exporter(tmp_path, source.url, settings) as exporter:
+        learned(exporter)
         live = observe(exporter, 3, host="a")
         assert live == pytest.approx({value: float(backtest[round(value, 7)]) for value in live}, rel=1e-4)
         assert sum(sample.value for sample in exporter.metrics("anomaly_exporter_query_errors_total")) == 0
@@ -120,6 +122,23 @@ def test_endpoints_answer_without_prometheus(tmp_path):
         assert 'anomaly_signal_info{query="load",signal="load",unit=""} 1' in plain.text
         exporter.process.send_signal(signals.SIGTERM)
         assert exporter.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("descriptors", [5, 7, 32])
+def test_with_too_few_descriptors_it_answers_or_exits(tmp_path, descriptors):
+    exporter = Exporter(tmp_path, f"http://127.0.0.1:{free_port()}", config())
+    command = ["sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "sh", *exporter.command]
+
+    def settled():
+        with suppress(OSError):
+            return process.poll() or exporter.session.get(f"{exporter.url}/-/healthy", timeout=1).ok
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for(settled, timeout=60)
+        finally:
+            process.kill()
+        assert "Exception in thread" not in process.stderr.read()
 
 
 def test_checking_a_configuration_loads_no_numerical_library(tmp_path):

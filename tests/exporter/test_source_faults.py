@@ -1,58 +1,20 @@
 """A failing source. Faults that a real Prometheus cannot be made to show come from a proxy in front of one."""
 
 import json
-import threading
+import shutil
 import time
-from contextlib import suppress
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
-from urllib.parse import parse_qsl
 
 import psutil
 import pytest
-import requests
 
-from tests.exporter.live import config, observe, samples_read, scored, signal, wave
+from tests.exporter.live import config, learned, observe, samples_read, scored, signal, wave
+from tests.exporter.proxy import forward, proxy_to
 from tests.stack import Exporter, Prometheus, wait_for
 
 pytestmark = pytest.mark.xdist_group("source faults")
 OPENING = b'{"status":"success","data":{"resultType":"matrix","result":['
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self.server.requests.append(self.form)
-        with suppress(OSError):
-            self.server.faults.get(self.form["query"], forward)(self)
-
-    def upstream(self, **changes):
-        with requests.Session() as session:
-            session.trust_env = False
-            return session.post(self.server.upstream + self.path, {**self.form, **changes}, timeout=60).content
-
-    def answer(self, status, body, **headers):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def keep_sending(self, piece, pause):
-        for _ in range(1000):
-            self.wfile.write(piece)
-            time.sleep(pause)
-
-    def date_time_string(self, timestamp=None):
-        return formatdate(time.time() + self.server.skew, usegmt=True)
-
-    def log_message(self, *arguments):
-        pass
-
-
-def forward(handler):
-    handler.answer(200, handler.upstream())
 
 
 def endless(handler):
@@ -98,13 +60,9 @@ def prometheus(tmp_path_factory):
 
 @pytest.fixture
 def proxy(prometheus):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.upstream, server.faults, server.requests, server.skew = prometheus.url, {}, [], 0
+    with proxy_to(prometheus) as server:
         server.throttled = []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def errors(exporter, name, reason):
@@ -116,6 +74,7 @@ def test_each_fault_is_contained_logged_once_and_caught_up(tmp_path, proxy):
     signals = [signal(name, query, history="1h") for name, query in {"healthy": "load", **queries}.items()]
     settings = config(*signals, prometheus={"query_offset": "0s", "timeout": "3s", "history_load": 1})
     with Exporter(tmp_path, proxy.url, settings) as exporter:
+        learned(exporter)
         scored(exporter, 2 * len(signals))
         earlier_log = exporter.log
         proxy.faults = {queries[name]: fault for name, (_, fault) in FAULTS.items()}
@@ -172,6 +131,7 @@ def test_history_that_can_never_be_read_is_skipped(tmp_path, proxy):
 
     proxy.faults["load"] = limited
     with Exporter(tmp_path, proxy.url, config(signal(history="40m"))) as exporter:
+        learned(exporter)
         scored(exporter, 2)
         assert exporter.log.count("skipping history that cannot be read") == 1
 
@@ -201,6 +161,51 @@ def test_steps_follow_the_servers_clock_when_it_jumps(tmp_path, proxy):
         assert keeps_up()
 
 
+@pytest.mark.parametrize("status", [200, 502])
+@pytest.mark.parametrize("skew", [-86_400, 86_400])
+def test_one_reply_with_a_wrong_date_changes_nothing(tmp_path, proxy, status, skew):
+    def once(handler):
+        del proxy.faults["load # other"]
+        handler.date_time_string = lambda timestamp=None: formatdate(time.time() + skew, usegmt=True)
+        handler.answer(status, handler.upstream())
+
+    with Exporter(tmp_path, proxy.url, config(signal(), signal("other", "load # other"))) as exporter:
+        scored(exporter, 4)
+        before = samples_read(exporter), len(proxy.requests)
+        proxy.faults["load # other"] = once
+        observe(exporter, 5, signal="load", host="a")
+        assert not proxy.faults and samples_read(exporter) - before[0] < 200
+        assert all(abs(int(form["end"]) - time.time()) < 100 for form in proxy.requests[before[1] :])
+
+
+@pytest.mark.parametrize(("skew", "told"), [(-2000, "the clock went back"), (400 * 86_400, "far ahead")])
+def test_a_clock_that_is_wrong_for_a_while_costs_nothing_that_was_learned(tmp_path, prometheus, proxy, skew, told):
+    """`history` is too short to learn the same again."""
+    settings, state = config(signal(history="40m")), ["--storage.path", tmp_path / "state"]
+    with Exporter(tmp_path, proxy.url, settings, flags=state) as exporter:
+        learned(exporter)
+    shutil.copytree(tmp_path / "state", tmp_path / "copy")
+    settings = config(signal(history="2m"))
+    with (
+        Exporter(tmp_path, proxy.url, settings, flags=state) as exporter,
+        Exporter(tmp_path / "b", prometheus.url, settings, flags=["--storage.path", tmp_path / "copy"]) as undisturbed,
+    ):
+        observe(exporter, 2, host="a")
+        proxy.skew = skew
+        wait_for(lambda: told in exporter.log)
+        proxy.skew = 0
+        wait_for(lambda: exporter.metrics("anomaly_score") == undisturbed.metrics("anomaly_score") != [])
+
+
+def test_signals_that_hang_delay_no_other_and_threads_stay_few(tmp_path, proxy):
+    proxy.faults["load # hangs"] = lambda handler: time.sleep(4)
+    signals = [signal(), *(signal(f"hangs{number}", "load # hangs") for number in range(100))]
+    with Exporter(tmp_path, proxy.url, config(*signals, prometheus={"query_offset": 0, "timeout": "2s"})) as exporter:
+        wait_for(lambda: errors(exporter, "hangs99", "timeout"))
+        observe(exporter, 3, signal="load", host="a")
+        assert psutil.Process(exporter.pid).num_threads() <= 64
+
+
 def test_history_is_read_one_query_at_a_time_with_pauses(tmp_path, proxy):
     spans = []
 
@@ -213,7 +218,7 @@ def test_history_is_read_one_query_at_a_time_with_pauses(tmp_path, proxy):
 
     proxy.faults["load"] = slow
     with Exporter(tmp_path, proxy.url, config(signal("a", history="16h"), signal("b", history="16h"))) as exporter:
-        scored(exporter, 4)
+        learned(exporter)
     assert len(spans) == 12
     assert all(later[0] > earlier[1] for earlier, later in pairwise(spans))
     # The first few may use up five seconds of credit.

@@ -1,7 +1,8 @@
 """A signal's history from Prometheus, a query at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from time import sleep
 
 import numpy as np
@@ -18,13 +19,12 @@ from exporter.errors import InputError, RunError
 from exporter.pages.wording import moment
 from exporter.series import Frame
 from exporter.source.api import Api
-from exporter.source.failures import SourceError
+from exporter.source.failures import PASSING, SourceError
 from exporter.source.pacing import HistoryPacer
 from exporter.source.reader import SignalReader
 from exporter.source.replies import Answer
 
 MOST_STEPS = 10_000_000
-_PASSING = ("connection", "timeout", "overloaded", "server", "partial")
 _LONGEST_WAIT = 60
 
 
@@ -64,27 +64,29 @@ class History:
         """Each must have been scored before the next is asked for."""
         if not self._steps:
             return
-        start, end, known = self._steps[0], self._steps[-1], pipeline.population.index.rows
-        self._read(end, end, known)  # tells the reader how many series to size its queries for
+        start, end = self._steps[0], self._steps[-1]
+        self._patiently(partial(self._reader.read, end, end))  # tells the reader how many series to plan for
         remark = ""
         while start <= end:
-            answer = self._read(start, end, known)
-            with self._pacer.turn(self._reader.api):
-                answer = self._reader.explain(answer, pipeline.silent_in(answer.frame))
+            answer = self._patiently(partial(self._read, start, end, pipeline))
             yield answer.frame
             start = int(answer.frame.times[-1]) + self._signal.step
-            remark = answer.remark(pipeline.refused + answer.overflow) or remark
+            remark = answer.remark(pipeline.refused) or remark
         if remark:
             note(f"{self._signal.name}: {remark}")
 
-    def _read(self, start: int, end: int, known: Collection[bytes]) -> Answer:
+    def _read(self, start: int, end: int, pipeline: SignalPipeline) -> Answer:
+        answer = self._reader.read(start, end, pipeline.known)
+        return self._reader.explain(answer, pipeline.questions(answer.frame))
+
+    def _patiently(self, read: Callable[[], Answer]) -> Answer:
         waits = [4, 2, 1]
         while True:
             try:
                 with self._pacer.turn(self._reader.api):
-                    return self._reader.read(start, end, known)
+                    return read()
             except SourceError as error:
-                if error.reason not in _PASSING or not waits:
+                if error.reason not in (*PASSING, "timeout") or not waits:
                     failure = InputError if error.reason == "query" else RunError
                     raise failure(f"{self._signal.name}: {error}") from None
                 sleep(min(max(waits.pop(), error.retry_after), _LONGEST_WAIT))

@@ -40,15 +40,11 @@ class Membership:
         self._arrange()
 
     def update(self, rosters: list[Roster]) -> None:
-        changes = [roster.changed_since(known) for roster, known in zip(rosters, self.rosters, strict=True)]
-        self.rosters = rosters
-        if not any(map(len, changes)):
+        earlier, self.rosters = self.rosters, rosters
+        if rosters == earlier:
             return
-        for rows, changed in zip(self._rows, changes, strict=True):
-            self.members.reset(rows[np.isin(self.seats["source_row"][rows], changed)])
-        for signal, changed in enumerate(changes):
-            keys = rosters[signal].keys[changed]
-            self._seat(signal, changed[keys.astype(bool) & (keys != UNSEEN)])
+        for signal, new in enumerate([self._follow(signal, known) for signal, known in enumerate(earlier)]):
+            self._seat(signal, new)
         empty = self.index.roster.keys.astype(bool)
         empty[self.seats["group"][self.seats["taken"]]] = False
         self.index.remove(np.flatnonzero(empty))
@@ -82,6 +78,19 @@ class Membership:
 
     def _named_rosters(self) -> Mapping[str, Roster]:
         return dict(zip(self._group.signals, self.rosters, strict=True))
+
+    def _follow(self, signal: int, earlier: Roster) -> Ints:
+        """Free the seats of those that left, and give the rows of newcomers. A signal that learns again moves rows."""
+        roster, seats, sources = self.rosters[signal], self._rows[signal], self._sources[signal]
+        changed = roster.changed_since(earlier)
+        new = {
+            key: row for key, row in zip(roster.keys[changed], changed.tolist(), strict=True) if key and key != UNSEEN
+        }
+        moved = np.isin(sources, changed) | (sources >= len(roster))
+        rows = np.array([new.pop(key, -1) for key in earlier.keys[sources[moved]]], np.int64)
+        self.seats["source_row"][seats[moved]] = rows
+        self.members.reset(seats[moved][rows < 0])
+        return np.fromiter(new.values(), np.int64)
 
     def _seat(self, signal: int, sources: Ints) -> None:
         keys = self.rosters[signal].keys[sources]

@@ -114,6 +114,13 @@ class GroupPipeline:
             return ""
         return _size_problem(self.group, self._membership.index.roster.keys[sizes.argmax()], int(sizes.max()))
 
+    def continue_episodes(self, former: GroupPipeline) -> None:
+        """Take over the open episodes of a pipeline that this one replaces, so that no alert is sent twice."""
+        theirs, ours = (each._membership.groups.state("groups/shown/")["episode"] for each in (former, self))
+        sources = np.flatnonzero(theirs["start"])
+        rows = self._membership.index.find(former._membership.index.roster.keys[sources].tolist())
+        ours[rows[rows >= 0]] = theirs[sources[rows >= 0]]
+
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next step."""
         own: Arrays = {"meaning": self._meaning, "position": np.array(self.position)}

@@ -37,6 +37,11 @@ class Trainer:
     def busy(self) -> bool:
         return self._pending is not None
 
+    @property
+    def awaits_model(self) -> bool:
+        """Its first run is under way."""
+        return self.busy and not (self._trained_at or self._failures)
+
     def collect(self, state: State, now: int) -> None:
         """Install the worker's result if it is there. `now` is the last step that was scored."""
         if self._pending is None or not self._pending.done():
