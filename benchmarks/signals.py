@@ -38,7 +38,7 @@ def measure() -> list[Row]:
     with scratch() as folder, Prometheus(folder, history=stored) as prometheus:
         baseline = 1000 * plain_step(prometheus), "requests and prometheus-client"
         for count in (500, 2000):
-            options = {"step": STEP, "history": 70 * STEP}
+            options = {"step": f"{STEP}s", "history": f"{70 * STEP}s"}
             signals = [{"name": f"s{number}", "query": query(number), **options} for number in range(count)]
             settings = {"prometheus": {"query_offset": "0s", "history_load": 1}, "signals": signals}
             with Exporter(folder / str(count), prometheus.url, settings) as exporter:

@@ -109,12 +109,12 @@ def _follow(
 
 
 @inlined
-def _is_due_to_gap(series: Record, value: float, lacking: float, response: int) -> bool:
+def _is_due_to_gap(series: Record, value: float, lacking: np.float32, response: int) -> bool:
     # A window holds a sample more at some steps, so a count may settle just below the one before the gap.
     settled = series.lacking <= lacking < min(_JITTER, series.most_lacking / 2)
     series.lacking, series.most_lacking = lacking, max(series.most_lacking, lacking)
     reach = _UNEVEN * lacking * abs(series.before) + _ODD * series.sizes[1]
-    return not settled and not (response == Response.SINKS and abs(value - series.before) > reach)
+    return not (settled or (response == Response.SINKS and abs(value - series.before) > reach))
 
 
 @inlined

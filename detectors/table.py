@@ -46,21 +46,21 @@ class Table:
     def __init__(self, layout: Layout) -> None:
         self.size = 0
         self._arrays: Arrays = {name: np.zeros(0, dtype) for name, dtype in layout.items()}
+        self._views: dict[str, State] = {}
 
     def state(self, prefix: str = "") -> State:
         """Views of the rows in use, for the arrays whose names start with `prefix`. Growing outdates them."""
-        return {
-            name.removeprefix(prefix): array[: self.size]
-            for name, array in self._arrays.items()
-            if name.startswith(prefix)
-        }
+        if prefix not in self._views:
+            chosen = (name for name in self._arrays if name.startswith(prefix))
+            self._views[prefix] = {name.removeprefix(prefix): self._arrays[name][: self.size] for name in chosen}
+        return self._views[prefix]
 
     def grow(self, size: int) -> None:
         for name, array in self._arrays.items():
             if size > len(array):
                 self._arrays[name] = _room_of(with_room(size, array.dtype))
                 self._arrays[name][: self.size] = array[: self.size]
-        self.size = max(size, self.size)
+        self.size, self._views = max(size, self.size), {}
 
     def reset(self, rows: Ints) -> None:
         for array in self._arrays.values():
@@ -76,7 +76,7 @@ class Table:
     def adopt(self, saved: State) -> None:
         """Take over arrays that `fits` accepted, without copying them."""
         self._arrays = {name: _room_of(saved[name]).view(array.dtype) for name, array in self._arrays.items()}
-        self.size = min(len(saved[name]) for name in self._arrays)
+        self.size, self._views = min(len(saved[name]) for name in self._arrays), {}
 
 
 def prefixed(prefix: str, layout: Layout) -> Layout:

@@ -22,7 +22,9 @@ class Calendar:
     def clock(self, times: Ints) -> Ints:
         """Seconds since Monday 00:00 local time, with a holiday read as Sunday."""
         days, seconds = np.divmod(times + self._offsets(times), DAY)
-        weekdays = np.where(np.isin(days, self._holidays), _SUNDAY, (days + _EPOCH_WEEKDAY) % 7)
+        weekdays = (days + _EPOCH_WEEKDAY) % 7
+        if self._holidays:
+            weekdays[np.isin(days, self._holidays)] = _SUNDAY
         return np.asarray(weekdays * DAY + seconds)
 
     def excluded(self, times: Ints) -> Flags:

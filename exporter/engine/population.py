@@ -59,7 +59,10 @@ class Population:
 
     def silent_in(self, frame: Frame) -> list[bytes]:
         """The series that may be missed at some step of the next frame."""
-        new, known = silence.to_explain(self.presence, self.index.find(frame.keys), frame, self._signal.step)
+        rows = self.index.find(frame.keys)
+        if len(rows) == len(self.index.rows) and frame.present.all() and (rows >= 0).all():
+            return []
+        new, known = silence.to_explain(self.presence, rows, frame, self._signal.step)
         return [*compress(frame.keys, new), *self.index.roster.keys[known]]
 
     def inherit(self, heirs: Ints, now: int, scored: Flags, calm: Flags) -> None:

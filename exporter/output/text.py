@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -39,6 +40,11 @@ def _render_labels(label_sets: Iterable[Mapping[str, str]]) -> list[bytes]:
     return [line[len(b"x{") : -len(b"0.0")] for line in lines]
 
 
+@lru_cache(1024)
+def _opening(gauge: str, *labels: tuple[str, str]) -> bytes:
+    return gauge.encode() + b"{" + (_render_labels([dict(labels)])[0].removesuffix(b"} ") + b"," if labels else b"")
+
+
 class SheetText:
     """Renders one sheet, step after step."""
 
@@ -55,11 +61,11 @@ class SheetText:
             self._rendered = np.resize(self._rendered, len(sheet.roster))
         self._rendered[changed] = False
         for column in sheet.columns:
-            own = _render_labels([column.labels])[0].removesuffix(b"} ") + b"," if column.labels else b""
+            opening = _opening(column.gauge, *column.labels.items())
             shown = np.flatnonzero(np.isfinite(column.values))
             for start in range(0, len(shown), _LINES_A_PIECE):
                 rows = shown[start : start + _LINES_A_PIECE]
-                yield column.gauge, self._lines(column.gauge.encode() + b"{" + own, rows, column.values[rows])
+                yield column.gauge, self._lines(opening, rows, column.values[rows])
 
     def _lines(self, opening: bytes, rows: Ints, values: Floats) -> bytes:
         if new := rows[~self._rendered[rows]].tolist():

@@ -6,18 +6,18 @@ import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
-from urllib.parse import urljoin, urlsplit
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import urlencode, urljoin, urlsplit
 
-import requests
 from isal import igzip
-from requests.structures import CaseInsensitiveDict
-from urllib3.util import parse_url
+from urllib3 import BaseHTTPResponse
+from urllib3.util import Url, parse_url
 
 from exporter.config.access import Endpoint
 from exporter.errors import InputError
 from exporter.tls import contents
-from exporter.transport.adapter import Adapter
+from exporter.transport.connections import Route
 from exporter.transport.credentials import Credentials
 from exporter.transport.deadline import Deadline
 from exporter.transport.failures import TransportError
@@ -26,16 +26,26 @@ CHUNK_BYTES = 1 << 20
 EXCERPT_BYTES = 4096
 MAX_REDIRECTS = 10
 MAX_RETRY_AFTER = 600
+_ROUTES_KEPT = 3
+_FORM = "application/x-www-form-urlencoded"
+_parsed = lru_cache(16)(parse_url)
+
+
+class _Request(NamedTuple):
+    method: str
+    url: Url
+    body: bytes | None
+    headers: Mapping[str, str]
 
 
 class Reply:
     """A reply whose body is still to be read, once, inside the request's `with` block."""
 
-    def __init__(self, response: requests.Response, deadline: Deadline, credentials: Credentials) -> None:
-        self.status: int = response.status_code
+    def __init__(self, response: BaseHTTPResponse, deadline: Deadline, credentials: Credentials) -> None:
+        self.status: int = response.status
         self.headers: Mapping[str, str] = response.headers
         self.retry_after = _seconds_to_wait(response.headers.get("Retry-After", "").strip())
-        self._raw = response.raw
+        self._raw = response
         self._deadline = deadline
         self._credentials = credentials
 
@@ -71,7 +81,8 @@ class Transport:
         self._endpoint = endpoint
         self._credentials = Credentials(endpoint)
         self._certificates: list[bytes | None] = []
-        self._adapters: dict[bool, Adapter] = {}  # for the endpoint's own server, and for any other
+        self._routes: dict[tuple[object, ...], Route] = {}  # the last used is last
+        self._url, self._query = endpoint.display_url, urlsplit(endpoint.url).query
         with suppress(TransportError):
             self._credentials.headers()  # so that redact knows them before the first request
 
@@ -86,24 +97,26 @@ class Transport:
         headers: Mapping[str, str] | None = None,
     ) -> Iterator[Reply]:
         """Raises TransportError for any failure, and gives a reply of any status."""
-        parts = urlsplit(self._endpoint.url)
-        url = self._endpoint.display_url
-        if path:
-            url = f"{url.rstrip('/')}/{path.lstrip('/')}"
-        request = requests.Request(method, f"{url}?{parts.query}", params=params, data=data)
+        url = f"{self._url.rstrip('/')}/{path.lstrip('/')}" if path else self._url
+        if query := "&".join(filter(None, (self._query, urlencode(params or {})))):
+            url += f"?{query}"
+        if isinstance(data, Mapping):
+            data, headers = urlencode(data).encode(), {"Content-Type": _FORM, **(headers or {})}
         self._notice_new_certificates()
         with closing(Deadline(self._endpoint.timeout)) as deadline:
             with deadline.guard():
-                response = self._follow(request, headers or {}, deadline)
-            with response:
+                response = self._follow(_Request(method, _parsed(url), data, headers or {}), deadline)
+            try:
                 yield Reply(response, deadline, self._credentials)
+            finally:
+                _finish(response)
 
     def redact(self, text: str) -> str:
         return self._credentials.redact(text)
 
     def close(self) -> None:
-        while self._adapters:
-            self._adapters.popitem()[1].close()
+        while self._routes:
+            self._routes.popitem()[1].close()
 
     def _notice_new_certificates(self) -> None:
         tls = self._endpoint.tls_config
@@ -112,44 +125,45 @@ class Transport:
             self._certificates = certificates
             self.close()
 
-    def _follow(self, request: requests.Request, headers: Mapping[str, str], deadline: Deadline) -> requests.Response:
+    def _follow(self, request: _Request, deadline: Deadline) -> BaseHTTPResponse:
         """Every redirect keeps the method and the body: as a GET, a query or a write would be lost."""
-        trusted = True
+        trusted, own = True, _origin(request.url)
         for _ in range(MAX_REDIRECTS + 1):
-            response = self._send(request, headers, trusted, deadline)
-            if not (response.is_redirect and self._endpoint.follow_redirects):
+            response = self._send(request, trusted, deadline)
+            if not (self._endpoint.follow_redirects and (location := response.get_redirect_location())):
                 return response
-            response.close()
-            request.url, request.params = _destination(response), {}
-            trusted = trusted and _origin(request.url) == _origin(self._endpoint.url)
+            _finish(response)
+            request = request._replace(url=_destination(request.url, location))
+            trusted = trusted and _origin(request.url) == own
         raise TransportError(f"more than {MAX_REDIRECTS} redirects")
 
-    def _send(
-        self, request: requests.Request, headers: Mapping[str, str], trusted: bool, deadline: Deadline
-    ) -> requests.Response:
+    def _send(self, request: _Request, trusted: bool, deadline: Deadline) -> BaseHTTPResponse:
         _, host, _ = _origin(request.url)
         proxy = self._proxy_for(request.url)
-        if proxy:
-            self._credentials.login_in(proxy)  # so that redact knows it for as long as it is in use
         # Compression costs the server CPU, and saves nothing on the same machine.
         encoding = "identity" if _is_loopback(host) and not proxy else "gzip"
-        merged = CaseInsensitiveDict({"User-Agent": "anomaly-exporter", "Accept-Encoding": encoding})
-        merged.update(self._credentials.headers() if trusted else {})
-        merged.update(headers)
-        request.headers = {name: value.encode() for name, value in merged.items()}
-        try:
-            return self._adapter(trusted).exchange(request.prepare(), proxy, deadline)
-        except InputError as error:
-            raise TransportError(str(error)) from None
+        own = {"User-Agent": "anomaly-exporter", "Accept-Encoding": encoding}
+        layers = own, self._credentials.headers() if trusted else {}, request.headers
+        headers = dict(
+            {name.lower(): (name, text.encode()) for layer in layers for name, text in layer.items()}.values()
+        )
+        return self._route(request.url, proxy, trusted).exchange(*request[:3], headers, deadline)
 
-    def _adapter(self, trusted: bool) -> Adapter:
-        if trusted not in self._adapters:
+    def _route(self, url: Url, proxy: str | None, trusted: bool) -> Route:
+        key = _origin(url), proxy, trusted
+        login = self._credentials.login_in(proxy) if proxy else None  # so that redact knows it while it is in use
+        if not (route := self._routes.pop(key, None)):
             anonymous = {} if trusted else {"cert_file": None, "key_file": None, "server_name": ""}
-            tls = self._endpoint.tls_config.model_copy(update=anonymous)
-            self._adapters[trusted] = Adapter(tls, self._credentials.login_in)
-        return self._adapters[trusted]
+            try:
+                route = Route(url.url, self._endpoint.tls_config.model_copy(update=anonymous), proxy, login)
+            except InputError as error:
+                raise TransportError(str(error)) from None
+            if len(self._routes) >= _ROUTES_KEPT:
+                self._routes.pop(next(iter(self._routes))).close()
+        self._routes[key] = route
+        return route
 
-    def _proxy_for(self, url: str) -> str | None:
+    def _proxy_for(self, url: Url) -> str | None:
         scheme, host, port = _origin(url)
         proxy, exceptions = self._endpoint.proxy_url, self._endpoint.no_proxy
         if self._endpoint.proxy_from_environment:
@@ -158,20 +172,23 @@ class Transport:
         return None if any(_covers(entry, host, port) for entry in exceptions.replace(",", " ").split()) else proxy
 
 
-def _destination(redirect: requests.Response) -> str:
+def _finish(response: BaseHTTPResponse) -> None:
+    """A connection whose reply was read to its end is back in its pool. Any other is closed."""
+    response.close()
+    response.release_conn()
+
+
+def _destination(url: Url, location: str) -> Url:
     with suppress(ValueError):
-        url = urljoin(redirect.url, redirect.headers["Location"])
-        scheme, host, _ = _origin(url)
-        if host and scheme in ("http", "https"):
-            return url
+        destination = parse_url(urljoin(url.url, location))
+        if destination.host and destination.scheme in ("http", "https"):
+            return destination
     raise TransportError("the server redirects to an unusable URL")
 
 
-def _origin(url: str) -> tuple[str, str, int]:
-    # Parsed as it will be for the connection, which urlsplit does not always match.
-    parts = parse_url(url)
-    scheme = parts.scheme or ""
-    return scheme, (parts.host or "").strip("[]"), parts.port or (443 if scheme == "https" else 80)
+def _origin(url: Url) -> tuple[str, str, int]:
+    scheme = url.scheme or ""
+    return scheme, (url.host or "").strip("[]"), url.port or (443 if scheme == "https" else 80)
 
 
 def _covers(entry: str, host: str, port: int) -> bool:
@@ -182,6 +199,7 @@ def _covers(entry: str, host: str, port: int) -> bool:
     return entry == "*" or host == domain or host.endswith(f".{domain}")
 
 
+@lru_cache(16)
 def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback

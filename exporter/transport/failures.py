@@ -7,7 +7,6 @@ import ssl
 from collections.abc import Iterator
 from typing import Any
 
-import requests
 import urllib3.exceptions
 from isal import igzip, igzip_lib
 
@@ -62,10 +61,6 @@ def _cause(error: BaseException) -> str | None:
             return f"the tunnel was refused with HTTP {refusal[1]}"
         case urllib3.exceptions.ProtocolError() if "ended prematurely" in str(error):
             return "the reply was cut off"
-        case (
-            urllib3.exceptions.LocationValueError()
-            | requests.exceptions.InvalidURL()
-            | requests.exceptions.InvalidSchema()
-        ):
+        case urllib3.exceptions.LocationValueError():
             return "the URL of the server or the proxy is not usable"
     return None
