@@ -1,5 +1,6 @@
 """Whole `backtest` commands beside pandas reading the same file and writing one of the same shape."""
 
+import gzip
 import sys
 import tempfile
 from pathlib import Path
@@ -49,6 +50,29 @@ def _file_rows(work: str, file: Path) -> list[Row]:
     ]
 
 
+def _memory_rows(file: Path) -> list[Row]:
+    def peak(path: Path, status: int = 0) -> float:
+        return run_process([*COMMAND, "backtest", str(path), "--output", f"{file}.out", "--no-report"], status)[1]
+
+    series, steps, packed = 1000, 20_000, file.with_suffix(".csv.gz")
+    small = peak(write_file(file, 2, 200))
+    extra = peak(write_file(file, series, steps)) - small
+    with gzip.open(packed, "wb", 1) as bomb:
+        bomb.writelines([b"0" * (1 << 20)] * 1025)
+    return [
+        Row("memory for a small file", small, "MB"),
+        Row(
+            f"and more for {series:,} series of {steps:,} steps",
+            extra,
+            "MB",
+            8e-6 * series * steps,
+            "its numbers",
+            "0.5",
+        ),
+        Row("memory to refuse 1 GiB in a gzip file", peak(packed, status=2), "MB", target="300 MB"),
+    ]
+
+
 def _status_row(signals: int) -> Row:
     """The page costs the same for any number of series, since a snapshot holds only the worst."""
     times, values = 1_704_067_200 + 60 * np.arange(48), np.random.default_rng(0).normal(50, 2, 48)
@@ -69,6 +93,7 @@ def measure() -> list[Row]:
             rows += _file_rows(work, write_file(file, series, steps, iso))
         for series, steps in [(1000, 300), (10_000, 300)]:
             rows += _file_rows(f"{series:,} series of {steps:,} steps", write_file(file, series, steps))
+        rows += _memory_rows(file)
     return [*rows, _status_row(20), _status_row(200)]
 
 

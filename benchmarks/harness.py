@@ -33,12 +33,12 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_process(arguments: list[str]) -> tuple[float, float]:
+def run_process(arguments: list[str], expected_status: int = 0) -> tuple[float, float]:
     """A command's CPU seconds and peak memory in MB."""
     process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode != expected_status:
         raise subprocess.CalledProcessError(process.returncode, arguments)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 

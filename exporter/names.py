@@ -27,5 +27,7 @@ GAUGES = {
 # A source label with one of these names becomes source_<name>. `le` and `quantile` are not allowed on gauges.
 OWN_LABELS = frozenset({"signal", "detector", "kind", "horizon", "group", "le", "quantile"})
 
+REPLICA_LABEL = "anomaly_replica"  # the shipped alerts and dashboards drop it
+
 # Exposed empty where a series lacks them, which keeps the exporter's own target labels off it.
 TARGET_LABELS = ("job", "instance", "namespace", "pod", "container", "service", "endpoint")

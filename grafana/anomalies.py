@@ -38,13 +38,24 @@ def _peak(selector: str) -> str:
     return f"max_over_time({selector}[$__interval]) or {selector}"
 
 
+def _once(series: str) -> str:
+    """However many replicas export them."""
+    return f"max without (anomaly_replica) ({series})"
+
+
 def overview() -> Json:
     chosen = '{signal=~"$signal", ${match:raw}}'
-    episodes = f"group without (detector) (anomaly_active{chosen})"
-    start = f"anomaly_episode_start_timestamp_seconds{chosen}"
-    worst = f"({start} and ignoring (kind) topk(100, anomaly_score{chosen} and anomaly_active{chosen}))"
-    longest = f"topk(20, sum without (detector) (count_over_time(anomaly_active{chosen}[$__range] @ end())))"
-    series = 'sum(anomaly_exporter_series{{signal=~"$signal", state="{}"}})'.format
+    episodes = f"group without (detector, anomaly_replica) (anomaly_active{chosen})"
+    ever = f"group without (detector, anomaly_replica) ({_peak('anomaly_active' + chosen)})"
+    start, score, active, value, expected, missing = (
+        _once(f"anomaly_{name}{chosen}")
+        for name in ("episode_start_timestamp_seconds", "score", "active", "value", "expected", "missing_seconds")
+    )
+    worst = f"({start} and ignoring (kind) topk(100, {score} and {active}))"
+    longest = (
+        f"topk(20, sum without (detector, anomaly_replica) (count_over_time(anomaly_active{chosen}[$__range] @ end())))"
+    )
+    series = 'max(sum by (anomaly_replica) (anomaly_exporter_series{{signal=~"$signal", state="{}"}}))'.format
     late = "time() - anomaly_exporter_last_success_timestamp_seconds > anomaly_exporter_step_seconds + 120"
     to_signal = link("anomaly-series", "Show this signal, worst series first", signal="__value.raw", match="match")
     panels = [
@@ -52,13 +63,13 @@ def overview() -> Json:
         stat(
             "Anomalous groups",
             "Groups with an open episode.",
-            f"count(anomaly_group_active{{${{match:raw}}}}){OR_ZERO}",
+            f"count({_once('anomaly_group_active{${match:raw}}')}){OR_ZERO}",
             thresholds=red_from(1),
         ),
         stat(
             "Missing series",
             "Series that reported steadily and went silent in the last hour.",
-            f"count(anomaly_missing_seconds{chosen}){OR_ZERO}",
+            f"count({missing}){OR_ZERO}",
             thresholds=red_from(1, "orange"),
         ),
         stat("Scored", "Series that have a score.", series("scored")),
@@ -73,7 +84,7 @@ def overview() -> Json:
         ranking(
             "Highest scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see the series.",
-            f"max without (detector) (max_over_time(anomaly_score{chosen}[10m]))",
+            f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{chosen}[10m]))",
             (12, 12),
             links=[_TO_SERIES],
             **_SCORE_BARS,
@@ -81,7 +92,7 @@ def overview() -> Json:
         graph(
             "Open episodes by signal",
             "How many series were anomalous at each time.",
-            {"{{signal}}": f"count by (signal) (group without (detector) ({_peak('anomaly_active' + chosen)}))"},
+            {"{{signal}}": f"count by (signal) ({ever})"},
             (12, 12),
             stacked=True,
             decimals=0,
@@ -91,9 +102,9 @@ def overview() -> Json:
             "Open episodes",
             "The 100 highest scores among open episodes. An episode stays open for a while after its score falls.",
             {
-                "Score": f"0 * {worst} + ignoring (kind) group_left () anomaly_score{chosen}",
-                "Observed": f"0 * {worst} + ignoring (kind, detector) group_left () anomaly_value{chosen}",
-                "Expected": f"0 * {worst} + ignoring (kind) group_left () anomaly_expected{chosen}",
+                "Score": f"0 * {worst} + ignoring (kind) group_left () {score}",
+                "Observed": f"0 * {worst} + ignoring (kind, detector) group_left () {value}",
+                "Expected": f"0 * {worst} + ignoring (kind) group_left () {expected}",
                 "Began": f"1000 * {worst}",
             },
             (24, 8),
@@ -107,7 +118,7 @@ def overview() -> Json:
         ranking(
             "Highest group scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see who is responsible.",
-            "max_over_time(anomaly_group_score{${match:raw}}[10m])",
+            _once("max_over_time(anomaly_group_score{${match:raw}}[10m])"),
             (12, 8),
             links=[_TO_GROUP],
             noValue="No groups",
@@ -116,7 +127,7 @@ def overview() -> Json:
         ranking(
             "Silent for longest",
             "Series that reported steadily and went silent in the last hour.",
-            f"max without () (anomaly_missing_seconds{chosen})",
+            missing,
             (12, 8),
             links=[_TO_SERIES],
             unit="s",
@@ -126,7 +137,7 @@ def overview() -> Json:
         table(
             "Running out",
             "The 20 series that will reach their limits first, if they go on as they have.",
-            {"Time left": f"bottomk(20, max without () (anomaly_time_to_limit_seconds{chosen}))"},
+            {"Time left": f"bottomk(20, {_once('anomaly_time_to_limit_seconds' + chosen)})"},
             (24, 7),
             {"Time left": {"unit": "dtdurations"}, "signal": {"links": [to_signal]}},
             descending=False,
@@ -135,7 +146,7 @@ def overview() -> Json:
         timeline(
             "Episodes in this time range",
             "The 20 series that were anomalous for longest.",
-            {"": f"group without (detector) ({_peak('anomaly_active' + chosen)}) and {longest}"},
+            {"": f"{ever} and {longest}"},
             (24, 9),
             links=[_TO_SERIES],
         ),
@@ -153,8 +164,8 @@ def series() -> Json:
         worst_first(
             "series",
             "Series, worst first",
-            f"max without (detector) (max_over_time(anomaly_score{candidates}[$__range]))"
-            f" or 0 * anomaly_value{candidates}",
+            f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{candidates}[$__range]))"
+            f" or 0 * {_once('anomaly_value' + candidates)}",
         ),
         variable("detector", "Detector", f"label_values(anomaly_score{one}, detector)", multi=True),
     ]
@@ -234,11 +245,11 @@ def groups() -> Json:
         worst_first(
             "which",
             "Which, worst first",
-            f"max_over_time(anomaly_group_score{candidates}[$__range]) or 0 * anomaly_group_entropy{candidates}",
+            _once(f"max_over_time(anomaly_group_score{candidates}[$__range]) or 0 * anomaly_group_entropy{candidates}"),
         ),
     ]
     shares = f"anomaly_group_contribution{one}"
-    total = f"sum without (group) (sum_over_time({shares}[$__range] @ end()))"
+    total = f"sum without (group, anomaly_replica) (sum_over_time({shares}[$__range] @ end()))"
     panels = [
         graph(
             "Score",
@@ -256,7 +267,7 @@ def groups() -> Json:
         graph(
             "Responsibility",
             "Each member's share of the anomaly, for the ten most responsible in this time range.",
-            {"": f"max without (group) ({_peak(shares)}) and topk(10, {total})"},
+            {"": f"max without (group, anomaly_replica) ({_peak(shares)}) and topk(10, {total})"},
             (12, 8),
             unit="percentunit",
             stacked=True,
@@ -275,7 +286,7 @@ def groups() -> Json:
         ranking(
             "Responsible now",
             "Each member's share of the open episode. Click a bar to see the series.",
-            f"max without (group) ({shares})",
+            f"max without (group, anomaly_replica) ({shares})",
             (12, 8),
             links=[_TO_SERIES],
             unit="percentunit",
@@ -286,7 +297,7 @@ def groups() -> Json:
         ranking(
             "Highest scores of $group now",
             "All the groups of this name. Click a bar to see one.",
-            'max without () (anomaly_group_score{group="$group"})',
+            _once('anomaly_group_score{group="$group"}'),
             (12, 8),
             links=[_TO_GROUP],
             **_SCORE_BARS,

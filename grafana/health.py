@@ -24,7 +24,9 @@ def _mean(name: str) -> str:
 
 
 def _summary() -> list[Json]:
-    series = 'sum(anomaly_exporter_series{{job=~"$job", instance=~"$instance", state="{}"}})'.format
+    series = (
+        'max(sum by (anomaly_replica) (anomaly_exporter_series{{job=~"$job", instance=~"$instance", state="{}"}}))'
+    ).format
     reloads = {"0": {"text": "Loaded"}, "1": {"text": "Refused"}}
     return [
         stat("Exporters", "Exporters that Prometheus can scrape.", f"count({_own('build_info')})"),
@@ -50,7 +52,7 @@ def _signals() -> list[Json]:
         graph(
             "Series by state",
             "Learning series are too new to score. Silent ones sent nothing at the last step.",
-            {"{{state}}": f"sum by (state) ({_own('series')})"},
+            {"{{state}}": f"max by (state) (sum by (state, anomaly_replica) ({_own('series')}))"},
             styles=_STATES,
             stacked=True,
             decimals=0,
@@ -92,7 +94,7 @@ def _process() -> list[Json]:
         graph(
             "Groups by state",
             "Refused groups have too many members.",
-            {"{{state}}": f"sum by (state) ({_own('groups')})"},
+            {"{{state}}": f"max by (state) (sum by (state, anomaly_replica) ({_own('groups')}))"},
             styles=_STATES,
             stacked=True,
             decimals=0,

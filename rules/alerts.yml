@@ -1,6 +1,7 @@
 # Alerts on anomaly-exporter's gauges, for Prometheus 2.42 or newer. docs/alerts.md explains each one.
 #
-# Aggregation drops the labels that change when the exporter's pod does, and keep_firing_for bridges its restart.
+# Aggregation drops the labels that differ between the exporter's replicas and pods,
+# and keep_firing_for bridges a restart.
 groups:
   - name: anomalies
     rules:
@@ -8,11 +9,12 @@ groups:
       # It comes first, so that Alertmanager has it before the alerts that it mutes.
       - alert: AnomalyWidespread
         expr: |-
-          count(group without (detector) (anomaly_active)) >= 10
+          count(group without (detector, anomaly_replica) (anomaly_active)) >= 10
           and on () (
-            count(group without (detector) (anomaly_active)) >= 0.05 * sum(anomaly_exporter_series{state="scored"})
-            or (count by (signal) (group without (detector) (anomaly_active)) >= 10)
-              >= 0.25 * sum by (signal) (anomaly_exporter_series{state="scored"}))
+            count(group without (detector, anomaly_replica) (anomaly_active))
+              >= 0.05 * max(sum by (anomaly_replica) (anomaly_exporter_series{state="scored"}))
+            or (count by (signal) (group without (detector, anomaly_replica) (anomaly_active)) >= 10)
+              >= 0.25 * max by (signal) (sum by (signal, anomaly_replica) (anomaly_exporter_series{state="scored"})))
         keep_firing_for: 10m
         labels:
           severity: warning
@@ -20,14 +22,14 @@ groups:
           summary: Many series are anomalous at once.
           description: >-
             {{ $value }} series are anomalous at once
-            {{- range $rank, $signal := query "sort_desc(topk(5, count by (signal) (group without (detector) (anomaly_active))))" }}
+            {{- range $rank, $signal := query "sort_desc(topk(5, count by (signal) (group without (detector, anomaly_replica) (anomaly_active))))" }}
               {{- if $rank }},{{ else }}:{{ end }} {{ $signal.Value }} of {{ $signal.Labels.signal }}
             {{- end }}.
           dashboard_url: http://localhost:3000/d/anomaly-overview
           runbook_url: docs/alerts.md#anomalywidespread
 
       - alert: AnomalyDetected
-        expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active{detector!="limit"})
+        expr: max without (detector, anomaly_replica, pod_template_hash, controller_revision_hash) (anomaly_active{detector!="limit"})
         keep_firing_for: 10m
         labels:
           severity: info
@@ -76,7 +78,7 @@ groups:
       # and one anomalous step is never enough, however long the step.
       - alert: AnomalySustained
         expr: |-
-          max without (detector, pod_template_hash, controller_revision_hash) (
+          max without (detector, anomaly_replica, pod_template_hash, controller_revision_hash) (
             max_over_time(anomaly_score[3m]) > 1
             and anomaly_active
             unless ignoring (kind) (
@@ -93,7 +95,7 @@ groups:
           runbook_url: docs/alerts.md#anomalysustained
 
       - alert: AnomalyRunningOut
-        expr: max without (detector, pod_template_hash, controller_revision_hash) (anomaly_active{detector="limit"})
+        expr: max without (detector, anomaly_replica, pod_template_hash, controller_revision_hash) (anomaly_active{detector="limit"})
         keep_firing_for: 10m
         labels:
           severity: warning
@@ -114,7 +116,7 @@ groups:
           runbook_url: docs/alerts.md#anomalyrunningout
 
       - alert: AnomalyGroupDetected
-        expr: max without (pod_template_hash, controller_revision_hash) (anomaly_group_active)
+        expr: max without (anomaly_replica, pod_template_hash, controller_revision_hash) (anomaly_group_active)
         keep_firing_for: 10m
         labels:
           severity: info
@@ -136,7 +138,7 @@ groups:
             {{- else if eq $kind "correlation" }}: its members move together differently
             {{- else if eq $kind "widespread" }}: many members are anomalous at once{{ end }}.
             {{- $shares := printf "anomaly_group_contribution{%[1]s} or (last_over_time(anomaly_group_contribution{%[1]s}[30m]) unless on () anomaly_group_contribution{%[1]s})" $match }}
-            {{- range $rank, $member := printf "sort_desc(topk(3, max without (pod_template_hash, controller_revision_hash) (%s)))" $shares | query }}
+            {{- range $rank, $member := printf "sort_desc(topk(3, max without (anomaly_replica, pod_template_hash, controller_revision_hash) (%s)))" $shares | query }}
               {{- if $rank }},{{ else }} Responsible:{{ end }} {{ $member.Labels.signal }}
               {{- range $label, $text := $member.Labels }}
                 {{- if and (ne $label "signal") (not (index $labels $label)) }} {{ $label }}={{ $text }}{{ end }}
@@ -152,7 +154,7 @@ groups:
 
       - alert: AnomalyGroupSustained
         expr: |-
-          max without (pod_template_hash, controller_revision_hash) (
+          max without (anomaly_replica, pod_template_hash, controller_revision_hash) (
             max_over_time(anomaly_group_score[3m]) > 1
             and anomaly_group_active
             unless ignoring (kind) (
@@ -169,7 +171,7 @@ groups:
           runbook_url: docs/alerts.md#anomalygroupsustained
 
       - alert: AnomalySeriesMissing
-        expr: max without (pod_template_hash, controller_revision_hash) (anomaly_missing_seconds) >= 300
+        expr: max without (anomaly_replica, pod_template_hash, controller_revision_hash) (anomaly_missing_seconds) >= 300
         keep_firing_for: 10m
         labels:
           severity: warning
@@ -251,7 +253,7 @@ groups:
           runbook_url: docs/alerts.md#anomalyexportersignalempty
 
       - alert: AnomalyExporterSeriesRefused
-        expr: sum by (cluster, job, signal) (anomaly_exporter_series{state="refused"}) > 0
+        expr: max without (anomaly_replica) (sum by (cluster, job, signal, anomaly_replica) (anomaly_exporter_series{state="refused"})) > 0
         for: 15m
         keep_firing_for: 10m
         labels:
@@ -263,7 +265,7 @@ groups:
           runbook_url: docs/alerts.md#anomalyexporterseriesrefused
 
       - alert: AnomalyExporterGroupRefused
-        expr: sum by (cluster, job, group) (anomaly_exporter_groups{state="refused"}) > 0
+        expr: max without (anomaly_replica) (sum by (cluster, job, group, anomaly_replica) (anomaly_exporter_groups{state="refused"})) > 0
         for: 15m
         keep_firing_for: 10m
         labels:

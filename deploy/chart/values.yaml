@@ -5,8 +5,10 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The number of pods, which share the work. 0 installs only the configuration, rules and dashboards, for a sidecar.
+# The number of pods that share the work. 0 installs only the configuration, rules and dashboards, for a sidecar.
 shards: 1
+# The number of pods for each share. With 2, scores go on while one is down, and alerts still arrive once.
+replicas: 1
 
 # The exporter's configuration. With no presets or signals, it watches every preset that has data.
 # It goes into a ConfigMap, so name secrets by file, as in password_file.
@@ -23,7 +25,7 @@ webConfigFile: ""
 extraArgs: []
 env: []
 
-# A pod takes about 230 MB, and 8 KB for each series.
+# A pod takes about 230 MB, and 8 KB for each series; 6 KB more for those whose history is being read.
 resources:
   requests: {cpu: 100m, memory: 512Mi}
   limits: {memory: 1Gi}
@@ -67,3 +69,5 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# If empty, replicas are spread over nodes and zones where the cluster has room.
+topologySpreadConstraints: []

@@ -42,6 +42,7 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--web.config.file", dest="web_config", type=Path, metavar="FILE", help="TLS and basic auth for clients")
     add("--web.enable-lifecycle", dest="lifecycle", action="store_true", help="allow POST /-/reload")
     add("--shard", default="0/1", metavar="I/N", help="do share I of N, from 0; I may be a StatefulSet pod's name")
+    add("--replicas", type=int, default=1, metavar="R", help="R processes do each share; I then runs on to R*N-1")
     add("--log.level", dest="log_level", choices=logs.LEVELS, default="info", help="default: %(default)s")
     add("--log.format", dest="log_format", choices=logs.FORMATS, default="logfmt", help="default: %(default)s")
     parser.set_defaults(run=run)
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
     if (files := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) < _FEWEST_FILES:
         raise RunError(f"the process may open {files} files, and needs {_FEWEST_FILES} or more; raise ulimit -n")
-    shard, save_interval = Shard.parse(args.shard), _save_interval(args.save_interval)
+    shard, save_interval = Shard.parse(args.shard, args.replicas), _save_interval(args.save_interval)
     watch = FileWatch(args.config_file) if args.config_file else None
     config = read_config(args)
 

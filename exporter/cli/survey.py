@@ -4,7 +4,6 @@ import sys
 
 from exporter.config.root import Config
 from exporter.config.signals import SignalConfig
-from exporter.engine.gauges import forecast_gauges
 from exporter.engine.groups.pipeline import size_problem
 from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import RunError
@@ -38,7 +37,7 @@ def survey(config: Config) -> int:
             continue
         keys[name] = answer.frame.keys
         series, size = len(answer.frame.keys), _memory(signal, answer.frame)
-        gauges = series * _gauges_a_series(signal)
+        gauges = series * signal.gauges_a_series
         remark = answer.remark(answer.frame.overflow) or ("" if series else "no data")
         print(f"{name:{width}}  {series:8}  {gauges:8}  {size / 1e6:6.1f} MB  {remark}".rstrip())
         read, exported, memory = read + series, exported + gauges, memory + size
@@ -68,12 +67,6 @@ def _read_newest(api: Api, signal: SignalConfig) -> Answer:
         if reader.newest_step() >= newest:
             raise
         return _read_newest(api, signal)
-
-
-def _gauges_a_series(signal: SignalConfig) -> int:
-    each_detector = sum({"score": 1, "expected": 1, "bounds": 2}.get(name, 0) for name in set(signal.export))
-    forecasts = len(signal.forecast) * len(forecast_gauges(signal))
-    return each_detector * len(signal.detectors) + ("value" in signal.export) + forecasts
 
 
 def _memory(signal: SignalConfig, frame: Frame) -> int:

@@ -15,6 +15,7 @@ from exporter.errors import InputError
 from exporter.source.promql import add_matchers, parse_matchers
 
 PresetName = Literal["node", "kubernetes", "http", "prometheus"]
+MOST_SIGNALS = 5000  # each is a query to Prometheus at every step
 _PRESETS = Path(__file__).parent / "presets"
 
 
@@ -83,6 +84,10 @@ class ConfigFile(_Watched):
                 groups[group.name] = group
         if not signals:
             raise ValueError("nothing to watch: list presets or signals")
+        if len(signals) > MOST_SIGNALS:
+            raise ValueError(
+                f"{len(signals):,} signals, and the limit is {MOST_SIGNALS:,}; one query can return many series"
+            )
         self._expanded = signals, groups
         return self
 

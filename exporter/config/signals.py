@@ -27,6 +27,13 @@ from exporter.source.promql import check_not_own_output
 
 LIMIT = "limit"  # the `detector` of an episode of running out
 Export = Literal["score", "value", "expected", "bounds"]
+# What each word exports: lines of each detector, then of each forecast's horizon. The value has neither label.
+_EXPORTS: dict[Export, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "score": (("score",), ()),
+    "value": ((), ()),
+    "expected": (("expected",), ()),
+    "bounds": (("lower", "upper"), ("forecast_lower", "forecast_upper")),
+}
 
 
 class MinDeviation(Section):
@@ -100,6 +107,7 @@ class SignalOptions(Section):
     labels: AddedLabels = Field(default_factory=dict)
     unit: str = ""
     export: tuple[Export, ...] = ("score", "value", "expected", "bounds")
+    lean: bool = False
     max_series: Annotated[int, Field(ge=1)] = 10_000
     shard_by: LabelName | None = None
 
@@ -157,6 +165,21 @@ class SignalOptions(Section):
     def horizons(self) -> dict[str, int]:
         """In seconds, by how they were written."""
         return {horizon: whole_seconds(horizon) for horizon in self.forecast}
+
+    @property
+    def detector_lines(self) -> list[str]:
+        """Each is exported as anomaly_<line>, as are `forecast_lines`."""
+        return [line for word, (lines, _) in _EXPORTS.items() if word in self.export for line in lines]
+
+    @property
+    def forecast_lines(self) -> list[str]:
+        return ["forecast", *(line for word, (_, lines) in _EXPORTS.items() if word in self.export for line in lines)]
+
+    @property
+    def gauges_a_series(self) -> int:
+        """While it is calm."""
+        own = len(self.detector_lines) * len(self.detectors) + ("value" in self.export)
+        return own * (not self.lean) + len(self.forecast_lines) * len(self.forecast)
 
     @property
     def grace(self) -> int:

@@ -7,12 +7,13 @@ import numpy as np
 
 from detectors.contract import Flags, Reason
 from detectors.limits.detector import latest_seconds_left
-from exporter.config.signals import LIMIT, SignalConfig
+from detectors.settings import MINUTE
+from exporter.config.signals import LIMIT
 from exporter.engine import recent, silence
 from exporter.engine.pipeline import SignalPipeline
 from exporter.engine.results import WORST_SHOWN, Column, OpenEpisode, Sheet, Snapshot
 
-_PREDICTIONS = {"score": ["score"], "expected": ["expected"], "bounds": ["lower", "upper"]}
+_AFTERMATH = 30 * MINUTE  # for which a lean signal goes on exporting a series after its episode
 
 
 def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
@@ -20,12 +21,13 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     roster, seen = pipeline.population.index.roster, pipeline.population.presence
     known = seen["samples"] > 0
     live = known if signal.missing == "zero" else known & (seen["last_seen"] == now)
+    shown = live & _near_episodes(pipeline) if signal.lean else live
     columns = list(_outlook(pipeline, live))
     if signal.missing == "report" and not pipeline.calendar.excluded(np.array([now]))[0]:
         columns.append(Column("anomaly_missing_seconds", silence.missing_seconds(seen, now, signal.step)))
     if "value" in signal.export:
         values = pipeline.shown(pipeline.detectors[0])["recent"]["value"]
-        columns.append(Column("anomaly_value", np.where(live, values, np.nan)))
+        columns.append(Column("anomaly_value", np.where(shown, values, np.nan)))
 
     scored = np.zeros_like(live)
     worst: list[OpenEpisode] = []
@@ -33,9 +35,8 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     for detector in pipeline.detectors:
         last, episodes = pipeline.shown(detector)["recent"], pipeline.shown(detector)["episode"]
         labels = {"detector": detector}
-        exports = signal.export if detector != LIMIT else ()
-        for name in (name for export, names in _PREDICTIONS.items() if export in exports for name in names):
-            columns.append(Column(f"anomaly_{name}", np.where(live, last[name], np.nan), labels))
+        for name in signal.detector_lines if detector != LIMIT else ():
+            columns.append(Column(f"anomaly_{name}", np.where(shown, last[name], np.nan), labels))
         columns += recent.episode_columns("anomaly", episodes, labels)
         scored |= live & np.isfinite(last["score"])
         open_episodes += int(np.count_nonzero(episodes["start"]))
@@ -50,15 +51,16 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     return Snapshot(now, [sheet], counts, open_episodes, worst[:WORST_SHOWN])
 
 
+def _near_episodes(pipeline: SignalPipeline) -> Flags:
+    flagged = np.max([pipeline.shown(name)["episode"]["last_flagged"] for name in pipeline.detectors], axis=0)
+    return np.asarray(pipeline.position - flagged <= pipeline.signal.keep_firing_for + _AFTERMATH)
+
+
 def _outlook(pipeline: SignalPipeline, live: Flags) -> Iterator[Column]:
     table = pipeline.population.table
     for horizon, lines in pipeline.scoring.latest_forecasts(table, pipeline.position).items():
-        for gauge, line in zip(forecast_gauges(pipeline.signal), lines, strict=False):
-            yield Column(gauge, np.where(live, line, np.nan), {"detector": "auto", "horizon": horizon})
+        for name, line in zip(pipeline.signal.forecast_lines, lines, strict=False):
+            yield Column(f"anomaly_{name}", np.where(live, line, np.nan), {"detector": "auto", "horizon": horizon})
     if pipeline.signal.limit is not None:
         left = latest_seconds_left(table.state(f"{LIMIT}/"))
         yield Column("anomaly_time_to_limit_seconds", np.where(live, left.round(), np.nan))
-
-
-def forecast_gauges(signal: SignalConfig) -> list[str]:
-    return ["anomaly_forecast", *["anomaly_forecast_lower", "anomaly_forecast_upper"] * ("bounds" in signal.export)]

@@ -1,6 +1,6 @@
 """The exporter's own metrics about its signals and groups."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -25,8 +25,9 @@ _SIGNAL_GAUGES: dict[str, tuple[str, Callable[[SignalJob], float]]] = {
 class FleetCollector(Collector):
     """Reads only what the jobs have finished, and takes none of their locks."""
 
-    def __init__(self, fleet: Callable[[], Fleet]) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Callable[[], Fleet], replica: Mapping[str, str]) -> None:
+        """Counts have the `replica` label, since they add up over shards and not over replicas."""
+        self._fleet, self._replica = fleet, replica
 
     def collect(self) -> Iterable[Metric]:
         fleet = self._fleet()
@@ -39,17 +40,21 @@ class FleetCollector(Collector):
         info = GaugeMetricFamily(
             "anomaly_signal_info", "A signal's unit and query.", labels=["signal", "unit", "query"]
         )
-        series = GaugeMetricFamily(f"{PREFIX}series", "Series in each state.", labels=["signal", "state"])
+        series = GaugeMetricFamily(
+            f"{PREFIX}series", "Series in each state.", labels=["signal", "state", *self._replica]
+        )
         for job in fleet.signals.values():
             info.add_metric([job.name, job.signal.unit, job.signal.query], 1)
             snapshot = job.status().snapshot
             for state, count in snapshot.counts.items() if snapshot else ():
-                series.add_metric([job.name, state], count)
-        groups = GaugeMetricFamily(f"{PREFIX}groups", "Groups in each state.", labels=["group", "state"])
+                series.add_metric([job.name, state, *self._replica.values()], count)
+        groups = GaugeMetricFamily(
+            f"{PREFIX}groups", "Groups in each state.", labels=["group", "state", *self._replica]
+        )
         steps = GaugeMetricFamily(f"{PREFIX}group_step_seconds", "The group's step.", labels=["group"])
         for group in fleet.groups:
             steps.add_metric([group.name], group.step)
             snapshot = group.status().snapshot
             for state, count in snapshot.counts.items() if snapshot else ():
-                groups.add_metric([group.name, state], count)
+                groups.add_metric([group.name, state, *self._replica.values()], count)
         yield from (info, series, groups, steps)

@@ -49,7 +49,7 @@ class Service:
         self.fleet = Fleet(shard.share_of(config), self._around, self._clock)
 
         ProcessCollector(registry=registry)
-        registry.register(FleetCollector(lambda: self.fleet))
+        registry.register(FleetCollector(lambda: self.fleet, shard.labels))
         build = Gauge(f"{PREFIX}build_info", "The exporter's version.", ["version"], registry=registry)
         build.labels(__version__).set(1)
         probe = "Has no job label where Prometheus honours the exporter's labels."

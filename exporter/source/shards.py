@@ -7,9 +7,11 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Self
 
+from exporter.config.groups import GroupConfig
 from exporter.config.root import Config
 from exporter.config.signals import SignalConfig
 from exporter.errors import InputError
+from exporter.names import REPLICA_LABEL
 
 _MAX_SHARDS = 1000
 
@@ -18,14 +20,25 @@ _MAX_SHARDS = 1000
 class Shard:
     index: int = 0
     count: int = 1
+    replica: int | None = None  # where several processes do the same share
 
     @classmethod
-    def parse(cls, text: str) -> Self:
-        """`1/3`, or `exporter-1/3`, as a StatefulSet names its pods."""
+    def parse(cls, text: str, replicas: int = 1) -> Self:
+        """`1/3`, or `exporter-1/3`, as a StatefulSet names its pods. With replicas, 3/3 is 0/3 again."""
+        if replicas < 1:
+            raise InputError("--replicas must be 1 or more")
         match = re.fullmatch(r"(?:.+-)?([0-9]{1,9})/([0-9]{1,9})", text)
-        if not match or not int(match[1]) < int(match[2]) <= _MAX_SHARDS:
-            raise InputError(f"--shard: {text!r} is not I/N with I from 0 to N-1 and N up to {_MAX_SHARDS}, like 0/3")
-        return cls(int(match[1]), int(match[2]))
+        if not match or int(match[1]) >= replicas * int(match[2]) or int(match[2]) > _MAX_SHARDS:
+            last = f"{replicas}N-1" if replicas > 1 else "N-1"
+            raise InputError(
+                f"--shard: {text!r} is not I/N with I from 0 to {last} and N up to {_MAX_SHARDS}, like 0/3"
+            )
+        replica, index = divmod(int(match[1]), int(match[2]))
+        return cls(index, int(match[2]), replica if replicas > 1 else None)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {} if self.replica is None else {REPLICA_LABEL: str(self.replica)}
 
     def owns(self, name: str) -> bool:
         return _owner(name, self.count) == self.index
@@ -42,9 +55,14 @@ class Shard:
                 signals |= {name: config.signals[name].model_copy(update={"shard_by": None}) for name in names}
         return replace(
             config,
-            signals={name: signals[name] for name in config.signals if name in signals},
-            groups={name: group for name, group in config.groups.items() if group.signals[0] in signals},
+            signals={name: self._labelled(signals[name]) for name in config.signals if name in signals},
+            groups={
+                name: self._labelled(group) for name, group in config.groups.items() if group.signals[0] in signals
+            },
         )
+
+    def _labelled[Entry: (SignalConfig, GroupConfig)](self, entry: Entry) -> Entry:
+        return entry.model_copy(update={"labels": {**entry.labels, **self.labels}})
 
 
 @lru_cache(maxsize=1 << 16)

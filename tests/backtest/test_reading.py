@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import threading
+import tracemalloc
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -243,6 +246,32 @@ def test_a_compressed_file_is_limited_by_its_content(read, monkeypatch):
         read(gzip.compress(b"0" * 1001), "large.csv.gz")
     with pytest.raises(InputError, match="cannot be read"):
         read(gzip.compress(b"0" * 100)[:-10], "cut.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("filling", "message"), [(b"0", "longer than 16 MiB"), (b"\n", "nearly all of them empty"), (b",\n", "nearly all")]
+)
+def test_a_small_compressed_file_is_refused_in_little_memory(read, filling, message):
+    content = gzip.compress(b"time,a\n1710460800,1\n" + filling * 100_000_000, 1)
+    tracemalloc.start()
+    with pytest.raises(InputError, match=message):
+        read(content, "large.csv.gz")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 80e6
+
+
+@pytest.mark.parametrize("row", [1 << 17, (1 << 18) - 1, 1 << 18])
+def test_a_surplus_cell_is_found_where_the_parser_begins_a_new_piece(read, row):
+    rows = [f"{START + 60 * number},1" + ",5" * (number == row) for number in range(300_000)]
+    with pytest.raises(InputError, match=f"line {row + 2} has more cells"):
+        read("\n".join(["time,a", *rows]))
+
+
+def test_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[table(TIMES)]).start()
+    assert series(read_file(pipe, Dialect())) == {"a": [1.5, 2.5, 3.5]}
 
 
 @settings(max_examples=80)

@@ -18,7 +18,8 @@ SERVICES = read("compose/compose.yml")["services"]
 def test_every_flag_exists():
     unit = re.search(r"^ExecStart=(.*)", UNIT.read_text().replace("\\\n", ""), re.M)[1]
     entrypoint = re.search(r'set -- (.*) "\$@"', (DEPLOY / "image/entrypoint.sh").read_text())[1]
-    chart = re.findall(r'--[a-z.-]+=[^\s"]+', (DEPLOY / "chart/templates/statefulset.yaml").read_text())
+    template = re.sub(r"(?<==){{.*?}}", "1", (DEPLOY / "chart/templates/statefulset.yaml").read_text())
+    chart = re.findall(r'--[a-z.-]+=[^\s"]+', template)
     sidecar = sidecars()["operator"].container["args"]
     for arguments in (shlex.split(unit)[1:], shlex.split(entrypoint), ["serve", *chart], sidecar):
         assert build_parser().parse_args(arguments).address.endswith(":10787")

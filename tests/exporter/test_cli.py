@@ -18,6 +18,12 @@ def test_help_shows_examples(command):
     assert f"anomaly-exporter {' '.join(command)}" in result.stdout.partition("examples:")[2]
 
 
+def test_too_many_signals_are_refused(tmp_path):
+    (tmp_path / "c.yml").write_text("signals:\n" + "".join(f"- {{name: s{n}, query: x}}\n" for n in range(5001)))
+    result = run_cli("check", "--offline", "--config.file", tmp_path / "c.yml")
+    assert result.returncode == 2 and "5,001 signals, and the limit is 5,000" in result.stderr
+
+
 def test_version():
     assert run_cli("--version").stdout == f"anomaly-exporter {__version__}\n"
 

@@ -62,6 +62,20 @@ def test_another_threshold_keeps_the_predictions():
     assert gauge(original, "anomaly_upper", "host") != gauge(changed, "anomaly_upper", "host") != {}
 
 
+def test_a_lean_signal_exports_a_series_only_around_its_episodes():
+    values = noise(700)
+    values[600] += 40
+    pipeline, shown = pipeline_of(lean=True), []
+    for frame in in_blocks(frame_of([(A, values), (B, noise(700, 1))]), 1):
+        feed(pipeline, frame)
+        shown.append(
+            {host for name in ("score", "value", "upper") for host in gauge(pipeline, f"anomaly_{name}", "host")}
+        )
+        assert set(gauge(pipeline, "anomaly_active", "host")) <= shown[-1]
+    assert shown == [set()] * 600 + [{"a"}] * 41 + [set()] * 59
+    assert snapshot_of(pipeline).counts["scored"] == 2
+
+
 def test_a_learning_series_has_a_value_and_no_score():
     pipeline = pipeline_of()
     feed(pipeline, frame_of([(A, noise(300)), (B, living(noise(300), 295, 300))]))

@@ -95,3 +95,34 @@ def test_an_incident_is_one_notification_and_outlasts_the_exporter(tmp_path, web
 
     names = [notification["groupLabels"]["alertname"] for notification in webhook.received]
     assert names == ["AnomalyDetected", "AnomalyWidespread"]
+
+
+@pytest.mark.parametrize("lean", [False, True])
+def test_two_replicas_send_one_notification_and_either_may_stop(tmp_path, webhook, lean):
+    times = int(time.time()) - np.arange(1200)[::-1]
+    history = [History("queue_length", {"job": "shop", "instance": name}, times, 20) for name in MACHINES]
+    settings = {**CONFIG, "signals": [CONFIG["signals"][0] | {"lean": lean, "history": "5m"}]}
+    with Target() as target, Alertmanager(tmp_path, example_without_long_waits(webhook)) as alertmanager:
+        for name in MACHINES:
+            target.set("queue_length", 20, instance=name)
+        alerting = {"alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]}}
+        options = {"targets": {"shop": target.address}, "history": history, "rules": [ROOT / "rules/alerts.yml"]}
+        with (
+            Prometheus(tmp_path, config=alerting, **options) as prometheus,
+            Exporter(tmp_path / "0", prometheus.url, settings, flags=["--replicas=2", "--shard=pod-0/1"]) as first,
+            Exporter(tmp_path / "1", prometheus.url, settings, flags=["--replicas=2", "--shard=pod-1/1"]) as second,
+        ):
+            prometheus.scrape("anomaly-exporter", "", static_configs=[{"targets": [first.address, second.address]}])
+            wait_for(lambda: len(prometheus.query('anomaly_exporter_series{state="scored"} == 20')) == 2)
+            assert len(prometheus.query("anomaly_score")) == (0 if lean else 40)
+            # Counted twice, six series would be widespread.
+            for name in MACHINES[:6]:
+                target.set("queue_length", 900, instance=name)
+            wait_for(lambda: len(prometheus.query("anomaly_active")) == 12 and webhook.received)
+            began = episode_alerts(prometheus)
+            first.stop()
+            wait_for(lambda: prometheus.query("max_over_time(count(anomaly_active)[10s:1s]) == 6"))
+            assert episode_alerts(prometheus) == began
+    (notification,) = webhook.received
+    assert sorted(alert["labels"]["instance"] for alert in notification["alerts"]) == MACHINES[:6]
+    assert "900 jobs, where 20 jobs was expected." in notification["alerts"][0]["annotations"]["description"]

@@ -24,6 +24,7 @@ CHART = DEPLOY / "chart"
 IMAGE = {"image": {"repository": "registry.example.com/anomaly-exporter"}}
 EVERYTHING = {
     "shards": 3,
+    "replicas": 2,
     "config": {
         "prometheus": {"authorization": {"credentials_file": "/etc/secrets/reader/token"}},
         "presets": [{"name": "node", "max_series": 2_000_000, "range": [0, None], "holidays": ["2027-05-03"]}],
@@ -146,7 +147,9 @@ def test_each_pod_is_admitted_and_its_arguments_and_config_are_understood(cluste
     assert not objections(cluster, [pod(spec | {"priorityClassName": ""})])
     for index in range(pods["replicas"]):
         arguments = [text.replace("$(POD_NAME)", f"r-2-exporter-{index}") for text in spec["containers"][0]["args"]]
-        assert Shard.parse(build_parser().parse_args(arguments).shard) == Shard(index, pods["replicas"])
+        flags, shards = build_parser().parse_args(arguments), INSTALLS[name].get("shards", 1)
+        replica = index // shards if "replicas" in INSTALLS[name] else None
+        assert Shard.parse(flags.shard, flags.replicas) == Shard(index % shards, shards, replica)
     (tmp_path / "config.yml").write_text(config_maps(objects)["config.yml"])
     assert run_cli("check", "--offline", "--config.file", tmp_path / "config.yml").returncode == 0
 

@@ -7,7 +7,7 @@ metadata:
   {{- include "anomaly-exporter.metadata" (dict "root" $) | nindent 2 }}
 spec:
   serviceName: {{ $name }}
-  replicas: {{ .Values.shards }}
+  replicas: {{ mul .Values.shards .Values.replicas }}
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -31,6 +31,20 @@ spec:
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- if .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- toYaml .Values.topologySpreadConstraints | nindent 8 }}
+      {{- else if gt (int .Values.replicas) 1 }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "anomaly-exporter.selector" $ | nindent 14 }}
+        {{- end }}
+      {{- end }}
       containers:
         - name: anomaly-exporter
           image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
@@ -41,6 +55,9 @@ spec:
             - --storage.path=/var/lib/anomaly-exporter
             - --web.listen-address=:10787
             - --shard=$(POD_NAME)/{{ .Values.shards }}
+            {{- if gt (int .Values.replicas) 1 }}
+            - --replicas={{ .Values.replicas }}
+            {{- end }}
             {{- with .Values.webConfigFile }}
             - {{ printf "--web.config.file=%s" . | quote }}
             {{- end }}

@@ -11,7 +11,7 @@ from exporter.backtest.console import note
 from exporter.backtest.inputs.grid import on_grid, usual_step
 from exporter.backtest.inputs.samples import Samples
 from exporter.backtest.inputs.series_csv import read_series
-from exporter.backtest.inputs.text import read_text
+from exporter.backtest.inputs.text import TextFile
 from exporter.backtest.request import Dialect
 from exporter.errors import InputError
 from exporter.pages.wording import series_name
@@ -22,7 +22,6 @@ from exporter.source.replies import decode_samples
 _JSON = re.compile(r'\s*\{\s*"\w+"\s*:')
 _LABEL = r'\s*+([^\s=,{}"]+)="((?:[^"\\]|\\.)*)"\s*+'
 _SERIES = re.compile(rf"([^{{}}]*)\{{((?:{_LABEL},?)*)\}}")
-_CHUNK_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,21 @@ class SeriesFile:
 
 
 def read_file(path: Path, dialect: Dialect, step: int | None = None) -> SeriesFile:
-    text = read_text(path, dialect.encoding)
-    samples = _reply(text) if _JSON.match(text) else read_series(text, dialect, lambda what: note(f"{path}: {what}"))
-    del text
+    text = TextFile(path, dialect.encoding)
+    samples = (
+        _reply(text) if _JSON.match(text.head) else read_series(text, dialect, lambda what: note(f"{path}: {what}"))
+    )
     step = step or usual_step(samples)
     times, values = on_grid(samples, step)
-    present = ~np.isnan(values)
-    values[np.isinf(values)] = np.nan
+    present = values == values
+    for row in values:  # a mask for all at once would be another eighth of them
+        row[np.isinf(row)] = np.nan
     names = _by_key(samples.names)
     return SeriesFile(Frame(list(names), times, values, present), step, names)
 
 
-def _reply(text: str) -> Samples:
-    chunks = (text[start : start + _CHUNK_CHARACTERS].encode() for start in range(0, len(text), _CHUNK_CHARACTERS))
+def _reply(text: TextFile) -> Samples:
+    chunks = map(str.encode, text.chunks())
     try:
         batches = list(decode_samples(chunks))
         names = [series_name(labels_of(key_of(labels_of(raw)))) for batch in batches for raw in batch.raw_labels]

@@ -40,12 +40,15 @@ def on_grid(samples: Samples, step: int) -> tuple[Ints, Floats]:
     numbers = _step_numbers(times, phase, step)
     positions, steps = numbers - numbers[0], int(numbers[-1] - numbers[0]) + 1
     _check_size(samples, times, steps, step)
+    grid_times = phase + step * (numbers[0] + np.arange(steps))
+    if len(samples.names) == len(samples.values) and steps == len(order) and (positions == order).all():
+        return grid_times, np.ascontiguousarray(samples.values)
     grid = np.full((len(samples.names), steps), np.nan)
     for column, values in enumerate(samples.values):
         rows = np.flatnonzero(~np.isnan(values[order]))
         # Of assignments to one cell, the last holds.
         grid[parts[rows] * len(samples.values) + column, positions[rows]] = values[order[rows]]
-    return phase + step * (numbers[0] + np.arange(steps)), grid
+    return grid_times, grid
 
 
 def _jitter(step: int) -> float:

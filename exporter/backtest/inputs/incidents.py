@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exporter.backtest.inputs.table import find_table
-from exporter.backtest.inputs.text import folded, name_of, read_text
+from exporter.backtest.inputs.text import TextFile, folded, name_of
 from exporter.backtest.inputs.times import looks_like_time, parse_times
 from exporter.backtest.request import Dialect
 from exporter.errors import InputError
@@ -26,7 +26,7 @@ class Incident:
 
 
 def read_incidents(path: Path, dialect: Dialect) -> list[Incident]:
-    table = find_table(read_text(path, dialect.encoding), _STARTS | _ENDS)
+    table = find_table(TextFile(path, dialect.encoding), _STARTS | _ENDS)
     cells = table.cells(as_text=True).fillna("").map(str.strip)
     if cells.empty:
         raise InputError("there are no incidents below the header")

@@ -10,7 +10,7 @@ from detectors.contract import Floats, Ints
 from exporter.backtest.inputs.numbers import parse_numbers
 from exporter.backtest.inputs.samples import Samples
 from exporter.backtest.inputs.table import Table, find_table, word_of
-from exporter.backtest.inputs.text import folded
+from exporter.backtest.inputs.text import TextFile, folded
 from exporter.backtest.inputs.times import looks_like_time, parse_times
 from exporter.backtest.request import Dialect
 from exporter.errors import InputError
@@ -22,7 +22,7 @@ _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _MOST_REPEATS = 0.25  # as a share of the rows
 
 
-def read_series(text: str, dialect: Dialect, note: Callable[[str], None]) -> Samples:
+def read_series(text: TextFile, dialect: Dialect, note: Callable[[str], None]) -> Samples:
     table = find_table(text, [word_of(dialect.time_column)] if dialect.time_column else _TIME_WORDS)
     # Where a point may separate thousands, the CSV parser must not read 1.234 by itself.
     as_text = table.separator == ";" or dialect.decimal == "comma"
@@ -32,13 +32,13 @@ def read_series(text: str, dialect: Dialect, note: Callable[[str], None]) -> Sam
     stamps, clocks = _time_cells(table, cells, dialect)
     times = _times(stamps, dialect, note)
     lines, times = cells.index[np.isfinite(times)], times[np.isfinite(times)]
-    cells = cells.loc[lines].drop(columns=clocks)
+    cells = (cells if len(lines) == len(cells) else cells.loc[lines]).drop(columns=clocks)
     columns: list[int] = cells.columns.to_numpy().tolist()
     if as_text or any(dtype.kind not in "if" for dtype in cells.dtypes):
         cells = cells if as_text else table.cells(as_text=True).loc[lines, cells.columns]
         numbers = parse_numbers(table, cells, dialect.decimal)
     else:
-        numbers = dict(zip(columns, cells.to_numpy(float).T, strict=True))
+        numbers = {column: line.to_numpy() for column, (_, line) in zip(columns, cells.items(), strict=True)}
 
     texts = [column for column in columns if column not in numbers]
     repeating = texts and pd.Index(times).duplicated().mean() > _MOST_REPEATS
@@ -47,10 +47,14 @@ def read_series(text: str, dialect: Dialect, note: Callable[[str], None]) -> Sam
     if ignored := [repr(table.names[column]) for column in texts if column not in labels]:
         note(f"left out columns of text: {', '.join(ignored[:10])}")
     numbers = {column: line for column, line in numbers.items() if table.names[column] or not _is_filler(column, line)}
-    if np.isnan(values := np.array(list(numbers.values()))).all():
+    if all(np.isnan(line).all() for line in numbers.values()):
         raise InputError("no column holds numbers")
     names = [table.names[column] or f"column {column + 1}" for column in numbers]
     parts, names = _parts(cells[labels], [table.names[column] for column in labels], names)
+    del cells, stamps  # so that each column is freed once it is copied
+    values = np.empty((len(numbers), len(times)))
+    for row, column in enumerate(list(numbers)):
+        values[row] = numbers.pop(column)
     _check_repeats(times, parts, values, lines, note)
     return Samples(names, times, parts, values)
 

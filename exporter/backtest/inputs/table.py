@@ -1,8 +1,8 @@
 """Finds the table in a CSV file: its separator, its header and its rows."""
 
 import csv
-import io
 import re
+import warnings
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from exporter.backtest.inputs.text import folded
+from exporter.backtest.inputs.text import HEAD_LINES, LONGEST_LINE, SEPARATORS, TextFile, folded
 from exporter.backtest.inputs.times import looks_like_time
 from exporter.errors import InputError
 
-_SAMPLE_LINES = 100
+_EMPTY_CELLS_ALLOWED = 25_000_000  # a spreadsheet may write all of its million rows
 _NO_FIGURE = ["", "-", "--", "–", "—", "?", "n/a", "na", "nan", "null", "none", "undefined", "no data", "<na>", "nat"]
 _NO_FIGURE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _EMPTY = sorted({spell(word) for word in _NO_FIGURE for spell in (str.lower, str.upper, str.capitalize)} | {"NaN"})
@@ -32,24 +32,26 @@ class _Row(NamedTuple):
 class Table:
     names: list[str]  # of the columns; empty where there is none
     separator: str
-    body: bytes
+    file: TextFile
     first_line: int  # of the body
     width: int
 
     def cells(self, as_text: bool) -> pd.DataFrame:
         """Columns by position and rows by line number, without empty rows, comments and repeats of the header."""
         try:
-            cells = pd.read_csv(
-                io.BytesIO(self.body),
-                sep=self.separator,
-                names=range(self.width),
-                dtype=object if as_text else None,
-                keep_default_na=False,
-                na_values=_EMPTY,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
+            with self.file.open() as text, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                for _ in range(self.first_line - 1):
+                    text.readline()
+                cells = pd.read_csv(
+                    text,
+                    sep=self.separator,
+                    names=range(self.width + 1),  # pandas reads in pieces, and would cut a piece's first row to size
+                    dtype=object if as_text else None,
+                    keep_default_na=False,
+                    na_values=_EMPTY,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                )
         except pd.errors.ParserError as error:
             place = re.search(r"line (\d+)|row (\d+)", str(error))
             line = f"line {self.first_line + int(place[1] or int(place[2]) + 1) - 1}" if place else "a line"
@@ -60,7 +62,7 @@ class Table:
         if not pd.api.types.is_numeric_dtype(cells[0]):
             firsts = cells[0].astype(str)
             wanted &= ~(firsts.str.startswith(("# ", "```")) | (firsts == self.names[0])).to_numpy(bool)
-        cells = cells.iloc[np.flatnonzero(wanted)]
+        cells = cells if wanted.all() else cells.iloc[np.flatnonzero(wanted)]
         if (surplus := cells.iloc[:, len(self.names) :].notna().any(axis=1)).any():
             raise InputError(f"line {surplus.idxmax()} has more cells than the header; put numbers like 1,5 in quotes")
         return cells.iloc[:, : len(self.names)]
@@ -75,10 +77,12 @@ def word_of(name: str) -> str:
     return re.sub(r"[(\[].*|[\W_]", "", folded(name))
 
 
-def find_table(text: str, header_words: Container[str]) -> Table:
+def find_table(file: TextFile, header_words: Container[str]) -> Table:
     """`header_words` are column names that tell the header from titles."""
-    lines = [line[0] for line in islice(re.finditer(r".*\n|.+", text), _SAMPLE_LINES)]
-    if not text.strip():
+    if file.longest_line > LONGEST_LINE:
+        raise InputError("a line is longer than 16 MiB; split the file by columns")
+    lines = [line[0] for line in islice(re.finditer(r".*\n|.+", file.head), HEAD_LINES)]
+    if not file.head.strip():
         raise InputError("the file is empty")
 
     def is_named(row: _Row) -> bool:
@@ -88,7 +92,7 @@ def find_table(text: str, header_words: Container[str]) -> Table:
         dated = sum(row.dated and len(row.cells) > 1 for row in rows)
         return dated, len(next(filter(is_named, rows), _Row(0, [], False)).cells)
 
-    samples = {separator: _rows(lines, separator) for separator in ";\t|,"}
+    samples = {separator: _rows(lines, separator) for separator in SEPARATORS}
     separator = max(samples, key=lambda separator: fit(samples[separator]))
     rows = samples[separator]
     dated = [row for row in rows if row.dated]
@@ -104,7 +108,9 @@ def find_table(text: str, header_words: Container[str]) -> Table:
     skipped = next(row for row in rows if row.cells == header.cells).last_line if header else dated[0].last_line - 1
     names = header.cells if header else [""] * len(dated[0].cells)
     width = max(len(row.cells) for row in rows)
-    return Table(names, separator, text[sum(map(len, lines[:skipped])) :].encode(), skipped + 1, width)
+    if file.lines * width > max(_EMPTY_CELLS_ALLOWED, 20 * file.filled):
+        raise InputError(f"{file.lines:,} lines of {width:,} cells, nearly all of them empty; remove the empty ones")
+    return Table(names, separator, file, skipped + 1, width)
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
