@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +16,12 @@ import numba
 import numpy as np
 
 type Record = Any  # one row of a structured array, whose fields compiled code reads as attributes
+
+# numba looks for BLAS, which no kernel here calls, and loading that would take 30 MB.
+if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
+    sys.modules[_BLAS] = cast(Any, None)
+    import_module("numba.np.arraymath")
+    del sys.modules[_BLAS]
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from detectors\.([\w.]+) import", re.MULTILINE)

@@ -49,10 +49,17 @@ def _cuts(entropy: Floats, penalty: float) -> list[int]:
         return []
     sums = np.r_[0, np.cumsum(entropy - entropy.mean())]
     places = np.r_[0, _SHORTEST : count - _SHORTEST + 1, count]
-    ends, gain = (0, 0), np.zeros(1)
+    # A brief stretch is found only from nearby.
+    oddest = places[abs(places - abs(np.diff(sums)).argmax()).argmin()]
+    gain, ends = max(_widest(sums, places, int(start)) for start in (0, oddest))
+    return sorted(set(ends) - {0, count}) if gain > penalty else []
+
+
+def _widest(sums: Floats, places: Ints, start: int) -> tuple[float, tuple[int, int]]:
+    ends, gain, count = (start, start), np.zeros(1), len(sums) - 1
     for _ in range(4):  # hold one end, and move the other
         others = places[(abs(places - ends[1]) >= _SHORTEST) & (abs(places - ends[1]) < count)]
         lengths = abs(others - ends[1])
         gain = (sums[others] - sums[ends[1]]) ** 2 * count / (lengths * (count - lengths))
         ends = ends[1], int(others[gain.argmax()])
-    return sorted(set(ends) - {0, count}) if gain.max() > penalty else []
+    return float(gain.max()), ends

@@ -4,8 +4,7 @@ import asyncio
 import re
 import socket
 import time
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from exporter.errors import InputError, RunError
@@ -57,22 +56,21 @@ class Connections:
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             task = asyncio.create_task(serve(connection, peer[0]))
-            task.add_done_callback(self._open.discard)
+            task.add_done_callback(self._forget)
             self._open.add(task)
             await asyncio.sleep(0)
             while len(self._open) > MAX_CONNECTIONS:
                 await self._make_room()
 
-    @contextmanager
-    def stalling(self) -> Iterator[None]:
-        """Marks a wait during which this connection may be dropped to make room."""
-        task = asyncio.current_task()
-        assert task
-        self._stalled[task] = time.monotonic()
-        try:
-            yield
-        finally:
-            del self._stalled[task]
+    def mark(self, task: asyncio.Task[Any] | None, stalled: bool) -> None:
+        """While the connection of this task is stalled, it may be dropped to make room."""
+        if task in self._open:
+            self._stalled.pop(task, None)
+            self._stalled.update({task: time.monotonic()} if stalled else {})
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self.mark(task, stalled=False)
+        self._open.discard(task)
 
     async def _make_room(self) -> None:
         task, since = next(iter(self._stalled.items()), (None, 0))

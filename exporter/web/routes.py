@@ -7,7 +7,7 @@ from prometheus_client.exposition import generate_latest
 from exporter import __version__
 from exporter.live.service import Service
 from exporter.output.deflated import Deflated, gzip_stream
-from exporter.web.server import Request, Response
+from exporter.web.messages import Request, Response
 from exporter.web.status import render_status
 
 _PLAIN = "text/plain; charset=utf-8"

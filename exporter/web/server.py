@@ -4,28 +4,21 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
-from http import HTTPStatus
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-import h11
-
 from exporter.errors import RunError
+from exporter.web.client import REQUEST_SECONDS, Client
 from exporter.web.connections import Connections, listen
-from exporter.web.conversation import REQUEST_SECONDS, Conversation, Request, Response
 from exporter.web.guard import Login, Passwords, Policy, PolicyFile
-
-__all__ = ["Request", "Response", "WebServer"]
+from exporter.web.messages import Request, Response, refusal
 
 log = logging.getLogger(__name__)
-
-
-def _refusal(status: int, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(status, "text/plain; charset=utf-8", f"{HTTPStatus(status).phrase}\n".encode(), headers or {})
 
 
 class WebServer:
@@ -75,69 +68,60 @@ class WebServer:
         accepting.cancel()
 
     async def _serve(self, connection: socket.socket, peer: str) -> None:
-        loop = asyncio.get_running_loop()
-        policy = self._policies.current()
-        reader = asyncio.StreamReader()
-        protocol = asyncio.StreamReaderProtocol(reader)
-        transport = None
+        policy, transport = self._policies.current(), None
+        client = Client(partial(self._answer, policy, peer), self._connections)
+        client.stalls(True)
         try:
-            with self._connections.stalling():
-                async with asyncio.timeout(REQUEST_SECONDS):
-                    transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection, ssl=policy.context)
-            if policy.admits(transport.get_extra_info("peercert")):
-                client = Conversation(
-                    reader, asyncio.StreamWriter(transport, protocol, reader, loop), self._connections
-                )
-                await self._converse(client, policy, peer)
-                await client.close()
+            async with asyncio.timeout(REQUEST_SECONDS):
+                loop = asyncio.get_running_loop()
+                transport, _ = await loop.connect_accepted_socket(lambda: client, connection, ssl=policy.context)
+            await client.ended.wait()
         except OSError as error:
             log.debug("the connection from %s ended: %s", peer, repr(error))
-            # asyncio keeps the error, so its frames would form a cycle that holds the TLS buffers and the response.
+            # asyncio keeps the error, so its frames would form a cycle that holds the TLS buffers.
             error.__traceback__ = error.__context__ = None
-        except Exception:
-            log.exception("a response failed")
         finally:
             if transport:
                 transport.abort()
 
-    async def _converse(self, client: Conversation, opened_under: Policy, peer: str) -> None:
-        try:
-            while request := await client.receive():
-                policy = self._policies.current()
-                if policy.context is not opened_under.context:
-                    return  # the client must shake hands again, under the new rules
-                response = await self._answer(request, policy, peer)
-                headers = {str(name): value for name, value in policy.config.http_server_config.headers.items()}
-                if self._connections.crowded:
-                    headers["Connection"] = "close"
-                await client.send(response, headers, with_body=request.method != "HEAD")
-        except h11.RemoteProtocolError as error:
-            with suppress(h11.LocalProtocolError):
-                await client.send(_refusal(error.error_status_hint), {"Connection": "close"})
+    async def _answer(self, opened_under: Policy, peer: str, client: Client, request: Request) -> Response | None:
+        policy = self._policies.current()
+        if policy.context is not opened_under.context:
+            return None  # the client must shake hands again, under the new rules
+        if not (client.transport and policy.admits(client.transport.get_extra_info("peercert"))):
+            return None
+        if policy.config.basic_auth_users and not await self._authenticate(client, request, policy, peer):
+            response = refusal(401, {"WWW-Authenticate": "Basic"})
+        else:
+            response = await self._in_turn(client, request)
+        added = {str(name): value for name, value in policy.config.http_server_config.headers.items()}
+        return replace(response, headers={**response.headers, **added})
 
-    async def _answer(self, request: Request, policy: Policy, peer: str) -> Response:
-        if policy.config.basic_auth_users and not await self._authenticate(request, policy, peer):
-            return _refusal(401, {"WWW-Authenticate": "Basic"})
-        if request.method == "HEAD":
-            request = replace(request, method="GET")
-        turn = self._turns.setdefault(("path", request.path), asyncio.Lock())
-        # A queue for any other page makes way for scrapes.
-        with nullcontext() if request.path == "/metrics" else self._connections.stalling():
-            await turn.acquire()
-        try:
-            return await asyncio.wrap_future(self._handlers.submit(self._handle, request))
-        except Exception:
-            log.exception("a request for %r failed", request.path)
-            return _refusal(500)
-        finally:
-            turn.release()
+    async def _in_turn(self, client: Client, request: Request) -> Response:
+        client.stalls(request.path != "/metrics")  # a queue for any other page makes way for scrapes
+        async with self._turns.setdefault(("path", request.path), asyncio.Lock()):
+            client.stalls(False)
+            try:
+                return await _even_if_cancelled(self._handlers.submit(self._handle, request))
+            except Exception:
+                log.exception("a request for %r failed", request.path)
+                return refusal(500)
 
-    async def _authenticate(self, request: Request, policy: Policy, peer: str) -> bool:
+    async def _authenticate(self, client: Client, request: Request, policy: Policy, peer: str) -> bool:
         login = Login.parse(request.headers.get("Authorization", ""), policy.config)
         if not login:
             return False
         if self._passwords.remembers(login):
             return True
-        with self._connections.stalling():
-            async with self._turns.setdefault(("peer", peer), asyncio.Lock()):
-                return await asyncio.wrap_future(self._bcrypt.submit(self._passwords.verify, login))
+        client.stalls(True)
+        async with self._turns.setdefault(("peer", peer), asyncio.Lock()):
+            return await asyncio.wrap_future(self._bcrypt.submit(self._passwords.verify, login))
+
+
+async def _even_if_cancelled(work: Future[Response]) -> Response:
+    """A client that hangs up must not give up its turn while its page still takes a thread."""
+    waiting = asyncio.wrap_future(work)
+    try:
+        return await asyncio.shield(waiting)
+    finally:
+        await asyncio.wait([waiting])

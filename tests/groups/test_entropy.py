@@ -105,5 +105,7 @@ def test_quantile_equals_numpys(numbers, share):
 def test_steady_entropy_is_one_segment_and_none_is_none():
     wandering = np.convolve(np.random.default_rng(0).normal(2, 1, 5049), np.ones(50) / 50, "valid")
     assert len(segments(np.arange(5000), wandering)) == 1
+    wandering[2500:2512] = 0
+    assert [one.start for one in segments(np.arange(5000), wandering)] == [0, 2500, 2512]
     assert len(segments(np.arange(3), np.ones(3))) == 1
     assert segments(np.arange(3), np.full(3, np.nan)) == []

@@ -18,8 +18,9 @@ import requests
 import yaml
 
 from exporter.errors import InputError, RunError
-from exporter.web import connections, conversation
-from exporter.web.server import Response, WebServer
+from exporter.web import connections
+from exporter.web.messages import Response
+from exporter.web.server import WebServer
 from tests.exporter.access.keys import Authority, hashed
 
 LARGE = bytes(range(256)) * (1 << 16)
@@ -80,7 +81,7 @@ def quiet_event_loop(caplog):
 class TestHttp:
     def test_requests_and_bodies(self):
         with serving() as server:
-            reply = ask(server, "/a%20b?query=up", "POST", data=b"ignored", headers={"X-Echo": "é"})
+            reply = ask(server, "/a%20b?query=up", "POST", data=b"ignored", headers={"X-Echo": "é".encode()})
             assert (reply.text, reply.headers["X-Own"]) == ("POST /a b é".encode().decode("latin-1"), "1")
             assert ask(server, "/large").content == LARGE + b"end"
             assert ask(server, "/lazy").content == b"ab"
@@ -90,7 +91,7 @@ class TestHttp:
             data = b"HEAD /large HTTP/1.1\r\nHost: a\r\n\r\nHEAD /lazy HTTP/1.1\r\nHost: a\r\n\r\n"
             large, lazy, old, body = exchange(server, data + b"GET /lazy HTTP/1.0\r\n\r\n").split(b"\r\n\r\n")
         assert f"Content-Length: {len(LARGE) + 3}".encode() in large
-        assert lazy.startswith(b"HTTP/1.1 200") and old.startswith(b"HTTP/1.1 200") and body == b"ab"
+        assert lazy.startswith(b"HTTP/1.1 200") and old.startswith(b"HTTP/1.0 200") and body == b"ab"
 
     def test_a_fault_is_logged_and_never_looks_like_success(self, caplog):
         with serving() as server:
@@ -113,7 +114,7 @@ class TestHttp:
     )
     def test_bad_requests(self, data, status):
         with serving() as server:
-            assert exchange(server, data).startswith(b"HTTP/1.1 %d" % status)
+            assert re.match(rb"HTTP/1\.[01] %d " % status, exchange(server, data))
 
 
 class TestAddress:
@@ -267,7 +268,7 @@ class TestCrowds:
     )
     def test_stalled_clients_make_way_and_hold_little_memory(self, data, monkeypatch):
         monkeypatch.setattr(connections, "MAX_CONNECTIONS", 16)
-        monkeypatch.setattr(conversation, "REQUEST_SECONDS", 600)
+        monkeypatch.setattr("exporter.web.client.REQUEST_SECONDS", 600)
         with serving() as server, ExitStack() as clients:
             tracemalloc.start()
             for _ in range(100):
@@ -317,7 +318,7 @@ class TestCrowds:
             assert ask(server).ok
 
     def test_a_dripped_request_is_cut_off(self, monkeypatch):
-        monkeypatch.setattr(conversation, "REQUEST_SECONDS", 0.2)
+        monkeypatch.setattr("exporter.web.client.REQUEST_SECONDS", 0.2)
         with serving() as server, dial(server, b"GET /") as client, pytest.raises(ConnectionError):
             for _ in range(1500):
                 client.sendall(b"x")
