@@ -8,17 +8,16 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 # Kernels for the build machine's own processor would be of no use on another.
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 NUMBA_CPU_NAME=generic
 WORKDIR /source
-COPY pyproject.toml ./
+COPY deploy/image/requirements.txt ./
 RUN python3 -m venv /opt/venv \
     && case "$NEURAL" in \
         true) pip install --no-deps --index-url "$TORCH_INDEX" torch && pip install torch ;; \
         false) ;; \
         *) echo "NEURAL must be true or false, not $NEURAL" >&2; exit 1 ;; \
     esac \
-    && python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' > requirements.txt \
-    && pip install --requirement requirements.txt
+    && pip install --no-deps --requirement requirements.txt
 COPY . ./
-RUN pip install --no-deps . \
+RUN pip install --no-deps . && pip check \
     && NUMBA_CACHE_DIR=/opt/kernels python deploy/image/compile_kernels.py \
     && install -m 755 deploy/image/entrypoint.sh /opt/venv/bin/entrypoint \
     && install -m 755 deploy/image/keep_running.py /opt/venv/bin/keep-running \

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help demo test lint bench weights test-image test-kubernetes
+.PHONY: help demo test lint bench weights lock test-image test-kubernetes
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,11 @@ bench: .venv/installed-torch ## Measure speed
 
 weights: .venv/installed-torch ## Fit the scorer again: make weights DATA=folder [OPTIONS=--validate]
 	OMP_NUM_THREADS=1 $(BIN)/python -m training $(or $(DATA),$(error say where the data is: make weights DATA=folder)) $(OPTIONS)
+
+lock: ## Pin the libraries of the container image to their latest releases
+	$(PYTHON) -m venv --clear .stack/lock
+	.stack/lock/bin/pip install --quiet --disable-pip-version-check --only-final :all: .
+	.stack/lock/bin/pip freeze --exclude anomaly-exporter > deploy/image/requirements.txt
 
 test-image: .venv/installed-dev ## Build and run the container image (slow)
 	$(BIN)/pytest tests/slow/test_image.py

@@ -8,6 +8,7 @@ from benchmarks.harness import show
 
 NAMES = (
     "startup",
+    "first_scores",
     "live",
     "signals",
     "warmup",
@@ -17,6 +18,7 @@ NAMES = (
     "groups",
     "outlook",
     "neighbour",
+    "presets",
     "system",
     "large",
 )

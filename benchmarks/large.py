@@ -27,7 +27,7 @@ def measure() -> list[Row]:
             Row(f"100,000 real series, a minute: {name}", (cpu_of(process) - before[name]) / MINUTES, "s")
             for name, process in processes.items()
         ]
-        return [*rows, Row("100,000 real series: peak memory", peak_megabytes(exporter), "MB", target="1,020 MB")]
+        return [*rows, Row("100,000 real series: peak memory", peak_megabytes(exporter), "MB", target="1,000 MB")]
 
 
 if __name__ == "__main__":

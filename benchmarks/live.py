@@ -35,9 +35,9 @@ def measure() -> list[Row]:
         with scratch() as folder, replaying(series) as source, Exporter(folder, source.url, settings) as exporter:
             wait_until_scoring(exporter)
             ours, largest = 1000 * cpu_a_step(exporter, step, steps), series == 100_000
-            rows.append(Row(f"step and scrape, {series:,} series", ours, "ms", *baseline, "10 times less" * largest))
+            rows.append(Row(f"step and scrape, {series:,} series", ours, "ms", *baseline, "25 times less" * largest))
             if largest:
-                rows.append(Row(f"peak memory, {series:,} series", peak_megabytes(exporter), "MB", target="1,020 MB"))
+                rows.append(Row(f"peak memory, {series:,} series", peak_megabytes(exporter), "MB", target="1,000 MB"))
                 source.churn = series // 20
                 ours = 1000 * cpu_a_step(exporter, step, steps)
                 rows.append(Row(f"step and scrape, {series:,} series, 5% replaced", ours, "ms", *baseline))

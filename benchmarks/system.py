@@ -1,6 +1,6 @@
 """The whole cost of 1,000 series, in real time: the exporter and its load on Prometheus, against recording rules.
 
-Three servers scrape the same target once a minute. One does nothing else, and its CPU is taken off the other two.
+Four servers scrape the same target once a minute. One does nothing else, and its CPU is taken off the others.
 """
 
 import random
@@ -32,26 +32,31 @@ def measure() -> list[Row]:
         rules = [{"record": name, "expr": expression} for name, expression in _RULES.items()]
         (folder / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "band", "rules": rules}]}))
         options = {"targets": {"app": target.address}, "config": {"global": {"scrape_interval": "1m"}}}
-        idle, with_rules, with_exporter = (
+        idle, with_rules, *sources = (
             stack.enter_context(Prometheus(folder / name, history=history(SERIES, 27 * 3600), rules=files, **options))
-            for name, files in (("idle", []), ("rules", [folder / "rules.yml"]), ("exporter", []))
+            for name, files in (("idle", []), ("rules", [folder / "rules.yml"]), ("default", []), ("lean", []))
         )
-        settings = {"signals": [{"name": "cpu", "query": "cpu"}]}
-        exporter = stack.enter_context(Exporter(folder, with_exporter.url, settings))
-        with_exporter.scrape("anomaly-exporter", exporter.address)
-        wait_until_learned(exporter)
+        exporters = []
+        for lean, source in enumerate(sources):
+            settings = {"signals": [{"name": "cpu", "query": "cpu", "lean": bool(lean)}]}
+            exporters.append(stack.enter_context(Exporter(source.folder, source.url, settings)))
+            source.scrape("anomaly-exporter", exporters[-1].address)
+            wait_until_learned(exporters[-1])
         time.sleep(90)
 
-        processes = idle, with_rules, with_exporter, exporter
+        processes = idle, with_rules, *sources, *exporters
         before = list(map(cpu_of, processes))
         time.sleep(60 * MINUTES)
-        spent = [(cpu_of(process) - cpu) / MINUTES * 1000 for process, cpu in zip(processes, before, strict=True)]
-        assert len(with_rules.query("cpu:upper")) == len(with_exporter.query("anomaly_score")) == SERIES
-    baseline, extra, own = spent[1] - spent[0], spent[2] - spent[0], spent[3]
-    return [
-        Row("whole system, 1,000 series, a minute", own + extra, "ms", baseline, "recording rules", "4 times less"),
-        Row("  of which the exporter", own, "ms"),
-    ]
+        spent = {p: (cpu_of(p) - cpu) / MINUTES * 1000 for p, cpu in zip(processes, before, strict=True)}
+        assert len(with_rules.query("cpu:upper")) == len(sources[0].query("anomaly_score")) == SERIES
+    rows, baseline = [], (spent[with_rules] - spent[idle], "recording rules")
+    for mode, target, source, exporter in zip(("default", "lean"), (10, 20), sources, exporters, strict=True):
+        whole = spent[source] - spent[idle] + spent[exporter]
+        rows.append(
+            Row(f"whole system, 1,000 series, a minute: {mode}", whole, "ms", *baseline, f"{target} times less")
+        )
+        rows.append(Row("  of which the exporter", spent[exporter], "ms"))
+    return rows
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def measure() -> list[Row]:
                 rows += [
                     Row(f"warm-up, a sample, {size}", each, "ns", baseline, "json.loads alone", "500 ns"),
                     Row(
-                        f"peak memory, {size}", peak_megabytes(exporter), "MB", target=f"{220 + 0.008 * series:.0f} MB"
+                        f"peak memory, {size}", peak_megabytes(exporter), "MB", target=f"{200 + 0.008 * series:.0f} MB"
                     ),
                     Row(f"status page, {size}", page, "ms"),
                 ]

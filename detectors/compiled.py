@@ -1,12 +1,9 @@
 """The one way in which loops over time are compiled."""
 
 import hashlib
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -24,19 +21,19 @@ if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
     del sys.modules[_BLAS]
 
 _PACKAGE = Path(__file__).parent
+_CACHE = Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__" / "compiled")  # NUMBA_CACHE_DIR
 _IMPORT = re.compile(rb"^from detectors\.([\w.]+) import", re.MULTILINE)
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile at the first call, and keep the machine code on disk if there is a place for it."""
-    chosen = numba.config.CACHE_DIR
-    root = _cache_root(chosen)
+    options = {"nogil": True, "error_model": "numpy"}
     # numba notices a change in the function's own file only, so each version of its imports gets a folder.
-    numba.config.CACHE_DIR = str(root / _fingerprint(Path(function.__code__.co_filename))) if root else chosen
+    numba.config.CACHE_DIR = str(_CACHE / _fingerprint(Path(function.__code__.co_filename)))
     try:
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy", cache=root is not None))
-    finally:
-        numba.config.CACHE_DIR = chosen
+        return cast(Function, numba.njit(function, cache=True, **options))
+    except RuntimeError:  # nothing can be written, as on a read-only root
+        return cast(Function, numba.njit(function, **options))
 
 
 def inlined[Function: Callable[..., Any]](function: Function, fastmath: set[str] | bool = False) -> Function:
@@ -53,18 +50,6 @@ def summing[Function: Callable[..., Any]](function: Function) -> Function:
 def codes(count: int) -> tuple[int, ...]:
     """Constants that count from 0. For each Python int that a function is called with, numba would compile it anew."""
     return cast(tuple[int, ...], tuple(np.arange(count, dtype=np.int64)))
-
-
-@cache
-def _cache_root(chosen: str) -> Path | None:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111 (never raises)
-    for root in [Path(chosen)] if chosen else [_PACKAGE / "__pycache__" / "compiled", user_cache / "anomaly-exporter"]:
-        with suppress(OSError):
-            if root.is_absolute() or chosen:
-                root.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=root).close()
-                return root
-    return None
 
 
 @cache

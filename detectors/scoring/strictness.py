@@ -48,7 +48,8 @@ def apply_settings(
         lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
         deviations, times = abs(values - expected), (settings.step, settings.adapt_after, block.times)
         measure_totals(state["totals"], *times, values, expected, seasons[0], least, deviations, score, kind, reason)
-        score = np.minimum(score, deviations / least)
+        with np.errstate(over="ignore"):  # `least` may be next to nothing
+            score = np.minimum(score, deviations / least)
     if settings.direction == "above":
         score *= _is_towards(kind, values > expected, Kind.SHIFT_UP, Kind.DIP, Kind.SHIFT_DOWN) | (values > upper)
         lower = np.minimum(lower, -np.inf)

@@ -12,7 +12,7 @@ from exporter.config.groups import GroupConfig
 from exporter.config.load import Location, load_yaml
 from exporter.config.signals import SignalConfig, SignalOptions
 from exporter.errors import InputError
-from exporter.source.promql import add_matchers, parse_matchers
+from exporter.promql import add_matchers, parse_matchers
 
 PresetName = Literal["node", "kubernetes", "http", "prometheus"]
 MOST_SIGNALS = 5000  # each is a query to Prometheus at every step

@@ -23,7 +23,7 @@ from exporter.config.fields import (
     whole_seconds,
 )
 from exporter.errors import InputError
-from exporter.source.promql import check_not_own_output
+from exporter.promql import check_not_own_output
 
 LIMIT = "limit"  # the `detector` of an episode of running out
 Export = Literal["score", "value", "expected", "bounds"]

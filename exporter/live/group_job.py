@@ -11,7 +11,8 @@ from exporter.engine.feed import GroupFeed
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.results import Outcome, Phase, Snapshot, Status
 from exporter.live.board import Board
-from exporter.live.job import CAUTION, Job, Learned
+from exporter.live.caution import cautious_group
+from exporter.live.job import Job, Learned
 from exporter.live.lineage import group_lineage
 from exporter.source.shards import Shard
 
@@ -63,8 +64,7 @@ class GroupJob(Job[GroupPipeline]):
         return GroupPipeline(self.group, self._signals)
 
     def _stand_in(self, saved: Arrays | None, cautious: bool) -> GroupPipeline:
-        sensitivity = self.group.sensitivity * (CAUTION if cautious else 1)
-        return GroupPipeline(self.group.model_copy(update={"sensitivity": sensitivity}), self._signals)
+        return GroupPipeline(cautious_group(self.group, self.step) if cautious else self.group, self._signals)
 
     def _can_follow(self, position: int) -> bool:
         return all(member.will_bring(position) for member in self._members)

@@ -20,7 +20,6 @@ from exporter.live.lineage import Lineage
 
 # Gauges vanish after five missed steps; the half is for the last query to be answered.
 _STEPS_OF_LIFE = 5.5
-CAUTION = 0.5  # times the sensitivity. Two hours of history know no nightly job; docs/operations.md has the figures.
 STAND_IN = "stand-in/"  # before the name under which one is saved
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from detectors.contract import Arrays
-from detectors.settings import LEARNING, MINUTE
+from detectors.settings import MINUTE
 from exporter.config.detectors import CONFIGS
 from exporter.config.fields import format_duration
 from exporter.config.groups import PeersBy
@@ -16,8 +16,9 @@ from exporter.engine.pipeline import SignalPipeline, saved_detectors
 from exporter.engine.results import Phase, Snapshot, Status
 from exporter.engine.training import Training
 from exporter.live.board import Board
+from exporter.live.caution import YOUNG_STEPS, cautious_signal
 from exporter.live.group_job import GroupJob
-from exporter.live.job import CAUTION, Job, Learned
+from exporter.live.job import Job, Learned
 from exporter.live.lineage import signal_lineage
 from exporter.live.query_metrics import QueryMetrics
 from exporter.live.scheduler import Queue, Turn
@@ -31,8 +32,7 @@ from exporter.source.replies import Answer
 from exporter.source.shards import Shard
 
 CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
-_YOUNG_STEPS = 2 * LEARNING  # of history, for a stand-in
-_FEW_STEPS = 4 * _YOUNG_STEPS  # so many are read without one
+_FEW_STEPS = 4 * YOUNG_STEPS  # so many are read without a stand-in
 _SLOW_SECONDS = 5
 
 
@@ -77,18 +77,10 @@ class SignalJob(Job[SignalPipeline]):
         return SignalPipeline(self.signal, self._around.training, self._peers_by)
 
     def _stand_in(self, saved: Arrays | None, cautious: bool) -> SignalPipeline:
-        signal = self.signal
-        if cautious:
-            changes: dict[str, object] = {
-                "detectors": (CONFIGS["auto"](),) if signal.detectors else (),
-                "history": min(_YOUNG_STEPS * signal.step, signal.history),
-                "sensitivity": CAUTION * signal.sensitivity,
-                "warn_before": int(CAUTION**2 * signal.warn_before),
-            }
-        else:
-            kept = tuple(detector for detector in signal.detectors if detector.type in saved_detectors(saved or {}))
-            changes = {"detectors": kept or signal.detectors}
-        return SignalPipeline(signal.model_copy(update=changes), self._around.training, self._peers_by, trains=False)
+        signal = cautious_signal(self.signal) if cautious else self.signal
+        kept = tuple(detector for detector in signal.detectors if detector.type in saved_detectors(saved or {}))
+        signal = signal.model_copy(update={"detectors": kept or signal.detectors})
+        return SignalPipeline(signal, self._around.training, self._peers_by, trains=False)
 
     def _can_follow(self, position: int) -> bool:
         newest = self.reader.newest_step()

@@ -8,10 +8,10 @@ import numpy as np
 from detectors.contract import Floats, Ints
 from detectors.gaps import Response
 from detectors.settings import HOUR, MINUTE
+from exporter.promql import one_of
 from exporter.series import Coverage, Frame, Suspects, labels_of
 from exporter.source.inputs import Input, Reading, label_name
 from exporter.source.matching import matching_rows
-from exporter.source.promql import one_of
 
 type Fetch = Callable[[str, Ints], Frame]  # a query's series at these steps
 

@@ -10,8 +10,8 @@ import numpy as np
 from detectors.contract import Flags, Floats
 from detectors.presence import ROLLOUT, Codes, Fate
 from exporter.pods import LONGEST_STEM, workload_name
+from exporter.promql import one_of
 from exporter.series import Frame, labels_of
-from exporter.source.promql import one_of
 
 Labels = Mapping[str, str]
 MOST_ASKED_ABOUT = 500  # series at a time, which keeps the query small. The others count as missing.

@@ -7,9 +7,10 @@ import numpy as np
 
 from detectors.contract import Ints
 from detectors.settings import HOUR
+from exporter import promql
 from exporter.config.signals import SignalConfig
 from exporter.series import Frame, Questions
-from exporter.source import departures, promql
+from exporter.source import departures
 from exporter.source.api import Api
 from exporter.source.coverage import Witness
 from exporter.source.failures import PASSING, SourceError

@@ -3,9 +3,12 @@
 import re
 import shlex
 import shutil
+import tomllib
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from exporter import __version__
 from exporter.cli.main import build_parser
@@ -36,6 +39,13 @@ def test_every_config_is_valid(tmp_path):
 def test_every_version_is_the_package_version():
     assert read("chart/Chart.yaml")["appVersion"] == __version__
     assert sidecars()["operator"].container["image"].endswith(f":{__version__}")
+
+
+def test_the_images_lock_file_meets_every_requirement():
+    pinned = dict(line.split("==") for line in (DEPLOY / "image/requirements.txt").read_text().split())
+    pinned = {canonicalize_name(name): version for name, version in pinned.items()}
+    for needed in map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]):
+        assert pinned[canonicalize_name(needed.name)] in needed.specifier
 
 
 def test_the_chart_links_to_the_one_source_of_rules_and_dashboards():

@@ -88,8 +88,8 @@ def test_no_change_blanks_a_signal(tmp_path, proxy, change, sections, meanwhile)
 def test_an_episode_keeps_its_start_through_a_restart_and_the_swap(tmp_path):
     series = wave("load", {}, past=2500)
     series.values[2480:] += 200
-    # Only the stand-in is too young to have seen these, so the two would tell different starts.
-    series.values[2200:2300] += 200
+    # The stand-in is too cautious to flag these, so the two would tell different starts.
+    series.values[2476:2480] += 25
 
     def gate(handler):
         old = int(handler.form["start"]) < time.time() - 600

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporter.source import promql
+from exporter import promql
 
 SELECTORS = st.sampled_from(
     [

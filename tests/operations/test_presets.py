@@ -8,7 +8,7 @@ import pytest
 
 from exporter.config.root import load_config
 from exporter.pods import POD_NAME, workload_name
-from exporter.source.promql import add_matchers
+from exporter.promql import add_matchers
 from tests.stack import ROOT, Exporter, History, NodeExporter, Prometheus, run_cli, wait_for
 
 pytestmark = pytest.mark.xdist_group("presets")
