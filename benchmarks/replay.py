@@ -52,6 +52,8 @@ class _Handler(BaseHTTPRequestHandler):
         start, end, step = (int(form[key]) for key in ("start", "end", "step"))
         if form["query"].startswith("min by"):  # the exporter asks why series fell silent
             body = reply(self.server.first_series - MOST_ASKED_ABOUT, MOST_ASKED_ABOUT, start, end, step)
+        elif "count_over_time" in form["query"]:  # and whether samples are late
+            body = reply(0, 0, start, end, step)
         else:
             self.server.first_series += self.server.churn
             body = reply(self.server.first_series, self.server.series, start, end, step)

@@ -2,9 +2,13 @@
 
 import heapq
 import itertools
+import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+
+log = logging.getLogger(__name__)
 
 # Threads that take turns for the interpreter cost more than one that works alone. So another starts only after this.
 _HEAD_START = 0.02
@@ -22,7 +26,6 @@ class Lane:
         self._last_start = 0.0
 
     def add(self, call: Callable[[], object], delay: float = 0) -> None:
-        """The call must not raise."""
         with self._changed:
             entry = time.monotonic() + delay, next(self._order), call
             heapq.heappush(self._queue, entry)
@@ -40,12 +43,16 @@ class Lane:
         if self._busy < self._threads:
             self._unwatched.notify()
         elif self._threads < self._most_threads:
-            threading.Thread(target=self._work, name=self._name, daemon=True).start()
-            self._threads += 1
+            with suppress(RuntimeError):  # the system allows no more; those that there are do the work
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
+                self._threads += 1
 
     def _work(self) -> None:
         while True:
-            self._next()()
+            try:
+                self._next()()
+            except Exception:
+                log.exception("internal error")
             with self._changed:
                 self._busy, self._last_start = self._busy - 1, 0.0
 

@@ -87,11 +87,11 @@ class Lessons:
             if lesson.work():
                 self._open.remove(lesson)
             return Turn(queue)
-        return Turn(queue, _PAUSE / 4)
+        return Turn(queue, 5 * _PAUSE if all(job.failing for job in unfinished) else _PAUSE / 4)
 
     def _begin(self, unfinished: list[SignalJob]) -> Lesson | None:
         """First scores come first. A signal that fails holds up its groups, but not their other signals."""
-        if any(not job.keeps_up and not job.failing for job in unfinished):
+        if any(not job.position and not job.failing for job in unfinished):
             return None
         taken = {job for lesson in self._open for job in lesson.signals}
         ready = {job for job in self._signals.values() if job.keeps_up} - taken

@@ -91,8 +91,11 @@ class SignalReader:
     def check_lateness(self) -> float:
         """Count recent samples, if that is due. Gives the seconds until it is due again."""
         if self.api.clock.now() >= self.lateness.due_at:
-            self.lateness.count(self._fetch, self.api.clock.now())
+            self.lateness.count(self._fetch_ours, self.api.clock.now())
         return self.lateness.due_at - self.api.clock.now()
+
+    def _fetch_ours(self, query: str, times: Ints) -> Frame:
+        return self._fetch(self._ours(query, int(times[0]), int(times[-1])), times)
 
     def _fetch(self, query: str, times: Ints) -> Frame:
         step = int(times[1] - times[0]) if len(times) > 1 else self._signal.step
