@@ -105,6 +105,7 @@ def test_an_episode_keeps_its_start_through_a_restart_and_the_swap(tmp_path):
         exporter.stop()
         exporter.start()
         assert wait_for(lambda: exporter.value(STARTED)) == series.times[2480]
+        observe(exporter, 3)
         assert exporter.value("anomaly_exporter_samples_total") < 100
         opened = True
         learned(exporter)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import yaml
 
+from exporter.names import REPLICA_LABEL
 from grafana.anomalies import OR_ZERO
 from grafana.generate import files
 from tests.stack import ROOT, Exporter, History, Prometheus, Target, free_port, wait_for
@@ -118,7 +119,7 @@ def test_dashboards_and_rules_name_only_metrics_that_the_exporter_has(stack):
     wait_for(lambda: len(prometheus.query("anomaly_missing_seconds or anomaly_group_contribution")) > 1)
     declared = set(re.findall(r"^(?:# TYPE )?(anomaly_\w+)", exporter.get("/metrics").text, re.MULTILINE))
     named = set(re.findall(r"anomaly_\w+", json.dumps(DASHBOARDS) + (ROOT / "rules/alerts.yml").read_text()))
-    assert named - declared == set()
+    assert named - declared == {REPLICA_LABEL}
 
 
 def test_the_committed_json_is_current():

@@ -9,6 +9,7 @@ import pytest
 from exporter.config.root import load_config
 from exporter.pods import POD_NAME, workload_name
 from exporter.promql import add_matchers
+from tests.exporter.live import learned
 from tests.stack import ROOT, Exporter, History, NodeExporter, Prometheus, run_cli, wait_for
 
 pytestmark = pytest.mark.xdist_group("presets")
@@ -158,6 +159,7 @@ def test_each_librarys_names_give_the_same_figures(prometheus):
 def test_a_url_is_enough_and_a_deployment_is_no_anomaly(tmp_path, prometheus):
     with Exporter(tmp_path, prometheus.url) as exporter:
         wait_for(lambda: len(exporter.metrics("anomaly_exporter_series", state="scored")) == len(SIGNALS), timeout=300)
+        learned(exporter)
         scored = {sample.labels["signal"] for sample in exporter.metrics("anomaly_score")}
         assert scored == {
             name for name in SIGNALS if name.startswith(("kubernetes", "http")) and SIGNALS[name].detectors
