@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,25 +26,34 @@ from training.validation import by_file, by_set, fit_without
 Weights = NDArray[Any]
 
 
-def fit_series(folder: Path, seed: int, validate: bool) -> Table:
+class Seeds(NamedTuple):
+    examples: int
+    start: int  # of the weights, and of the order in which they see the examples
+
+
+# Those of the shipped weights. docs/training.md says how they were chosen.
+_SHIPPED = {"series": Seeds(3, 6), "groups": Seeds(1, 1), "forecasts": Seeds(1, 1)}
+
+
+def fit_series(folder: Path, seeds: Seeds, validate: bool) -> Table:
     labels = {name: file for source in SETS for name, file in read_labels(folder / source).items()}
     real = [*(case for source in SETS for case in labelled_cases(folder / source)), *machine_cases(folder / "vms")]
-    fit = partial(fit_without, rounds.gather(real, seed), updates=rounds.UPDATES, seed=seed)
+    fit = partial(fit_without, rounds.gather(real, seeds.examples), updates=rounds.UPDATES, seed=seeds.start)
     return _fit(real, fit, partial(validation.figures, real, labels), validation.COLUMNS, WEIGHTS_FILE, validate)
 
 
-def fit_groups(folder: Path, seed: int, validate: bool) -> Table:
+def fit_groups(folder: Path, seeds: Seeds, validate: bool) -> Table:
     labels = {name: file for source in group_rounds.SETS for name, file in read_labels(folder / source).items()}
     real = [case for source in group_rounds.SETS for case in labelled_cases(folder / source)]
-    bags = group_rounds.gather(real, seed)
-    fit = partial(fit_without, bags, updates=group_rounds.UPDATES, seed=seed, recipe=group_rounds.GROUPS)
+    bags = group_rounds.gather(real, seeds.examples)
+    fit = partial(fit_without, bags, updates=group_rounds.UPDATES, seed=seeds.start, recipe=group_rounds.GROUPS)
     figures = partial(group_figures.figures, folder, real, labels)
     return _fit(real, fit, figures, group_figures.COLUMNS, GROUP_WEIGHTS_FILE, validate)
 
 
-def fit_forecasts(folder: Path, seed: int, validate: bool) -> Table:
+def fit_forecasts(folder: Path, seeds: Seeds, validate: bool) -> Table:
     real = list(real_cases(folder))
-    fit = partial(forecast_fit.fit_without, forecast_examples.gather(real, seed), seed=seed)
+    fit = partial(forecast_fit.fit_without, forecast_examples.gather(real, seeds.examples), seed=seeds.start)
     figures = partial(forecast_figures.figures, real)
     return _fit(real, fit, figures, forecast_figures.COLUMNS, FORECAST_WEIGHTS_FILE, validate)
 
@@ -76,7 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the sets that docs/training.md describes")
     parser.add_argument("--only", choices=("series", "groups", "forecasts"), help="fit one of the three networks")
-    parser.add_argument("--seed", type=int, default=1, help="default: that of the shipped weights")
+    parser.add_argument("--seed", type=int, help="default: those of the shipped weights")
     parser.add_argument("--validate", action="store_true", help="also fit without each fold of files, and each set")
     arguments = parser.parse_args()
     parts = {
@@ -84,12 +93,13 @@ def main() -> None:
         "groups": (fit_groups, [f"{name}/labels.csv" for name in group_rounds.SETS]),
         "forecasts": (fit_forecasts, ["kpi/labels.csv", "cloud/labels.csv", "vms/cpu.csv.gz"]),
     }
-    chosen = [part for name, part in parts.items() if arguments.only in (None, name)]
-    for needed in (arguments.folder / file for _, files in chosen for file in files):
+    chosen = {name: part for name, part in parts.items() if arguments.only in (None, name)}
+    for needed in (arguments.folder / file for _, files in chosen.values() for file in files):
         if not needed.is_file():
             parser.error(f"{needed} is missing")
-    for fit, _ in chosen:
-        Console(width=140).print(fit(arguments.folder, arguments.seed, arguments.validate))
+    for name, (fit, _) in chosen.items():
+        seeds = _SHIPPED[name] if arguments.seed is None else Seeds(arguments.seed, arguments.seed)
+        Console(width=140).print(fit(arguments.folder, seeds, arguments.validate))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def _cycle(line: Timeline) -> Background:
     planned, came, novel = _load(line)
     height = line.spread(4, 200)
     floor = height * line.spread(0.02, 3)
-    growth = 1 + line.chance(0.25) * line.rng.uniform(-0.005, 0.04) * line.age / DAY
+    growth = np.maximum(1 + line.chance(0.25) * line.rng.uniform(-0.005, 0.04) * line.age / DAY, 0.1)
     mean = (floor + height * planned) * growth
     scale = (mean / mean.mean()) ** line.rng.choice([0, 0, 0.5, 1, 1])
     values = (floor + height * came) * growth + scale * line.windowed(line.noise())
@@ -70,6 +70,17 @@ def _cycle(line: Timeline) -> Background:
         unit = line.spread(1, max(height / 3, 2))
         values, scale = np.round(values / unit) * unit, np.hypot(scale, unit / 3)
     return Background(values, mean, scale, novel)
+
+
+def _peaks(line: Timeline) -> Background:
+    """Next to nothing at night, and a peak of its own height each day."""
+    since_night = (line.t - line.rng.uniform(0, DAY)) / DAY
+    days = (since_night - since_night[0] // 1).astype(int)
+    load = np.sin(np.pi * since_night) ** 2
+    load, floor, variety = load ** line.spread(1, 4), line.spread(0.005, 0.3), line.spread(0.06, 0.25)
+    came = floor + load * np.exp(variety * line.rng.normal(size=days[-1] + 1))[days]
+    noise, mean = line.spread(0.01, 0.1), floor + load
+    return Background(came * (1 + noise * line.windowed(line.noise())), mean, noise * mean, line.age < 3 * DAY, 3)
 
 
 def _office(line: Timeline) -> Background:
@@ -133,6 +144,25 @@ def _walk(line: Timeline) -> Background:
     mean = 1e4 + np.cumsum(drift * pace)
     values = mean + np.cumsum(line.gaussian()) + line.chance(0.3) * line.spread(0.3, 5) * line.gaussian()
     return Background(values, mean, np.ones(line.size), line.age < 0)
+
+
+def _wander(line: Timeline) -> Background:
+    """A random walk. Its long runs in one direction are rare, and look like faults."""
+    level = np.full(line.size, 1e4)
+    return Background(level + np.cumsum(line.gaussian()), level, np.ones(line.size), line.age < 0, 4)
+
+
+def _logs(line: Timeline) -> Background:
+    """A disk without noise. It fills as fast as the load is high, is cleared each day, and may gain large files."""
+    written = np.cumsum((line.spread(0.05, 1) + _load(line)[1]) * np.exp(line.spread(0.005, 0.1) * line.gaussian(5)))
+    cleared = np.diff((line.t + line.rng.uniform(0, DAY)) // DAY, prepend=np.inf) != 0
+    values = (written - np.maximum.accumulate(written * cleared)) * line.step / DAY
+    if line.chance(0.5):
+        arrivals = line.rng.random(line.size) < line.spread(1, 10) * line.step / DAY
+        files = np.cumsum(arrivals * line.spread(0.02, 0.15) * line.rng.uniform(0.5, 1.5, line.size))
+        values += files % line.spread(0.5, 2)
+    values += line.spread(2, 20)
+    return Background(values, np.full(line.size, values.mean()), np.ones(line.size), line.age < 4 * DAY)
 
 
 def _sawtooth(line: Timeline) -> Background:
@@ -211,12 +241,15 @@ _FAMILIES: dict[Callable[[Timeline], Background], float] = {
     _plain: 25,
     _level: 26,
     _cycle: 32,
+    _peaks: 7,
     _office: 11,
     _counts: 12,
     _rate: 12,
     _ratio: 15,
     _latency: 7,
     _walk: 6,
+    _wander: 5,
+    _logs: 5,
     _sawtooth: 10,
     _inventory: 3,
     _bursts: 5,

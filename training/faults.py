@@ -238,5 +238,7 @@ def generate(seed: int, number: int) -> Case:
         case.values[start : start + int(line.spread(5, 200))] = np.nan
     if line.chance(0.25) and not family.endswith(("job", "plain", "sawtooth")) and np.ptp(background.values) > 0:
         trouble(case, background, line.rng)
+    if family == "logs" and line.chance(0.7):  # what goes wrong with a disk is that it fills
+        _Injector(case, background, line.rng).leak(int(line.size * line.rng.uniform(0.6, 0.95)), 1)
     inject(case, background, line.rng, int(line.rng.integers(0, 8)))
     return case

@@ -36,7 +36,7 @@ _COSTS = {
     "kpi": Costs(28, 5),
     "cloud": Costs(12, 11),
     "nab": Costs(14, 0.3),
-    "vms": Costs(12, 7),
+    "vms": Costs(20, 7),
 }
 # Faults of the rarer families count for more.
 _RARITY: dict[Head | None, float] = {
