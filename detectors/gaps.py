@@ -43,6 +43,7 @@ GAPS = np.dtype(
 )
 _ODD = 4.5  # mean sizes, or 3.6 deviations of normal noise: well inside any band
 _KEPT, _SLOPE_GAIN, _SIZE_GAIN = 0.8, 1 / 8, 1 / 64
+_UNKNOWN_FOR = 10  # changes; before that, any would look odd
 _AWAKENING = 0.01  # of a change; it lets the sizes of a series that never moved grow from 0
 _THIN = 0.5  # of the samples; with more, a ratio is at most 1.4 times as noisy as usual
 _JITTER = 0.25  # one sample of four
@@ -135,4 +136,4 @@ def _is_odd(series: Record, value: float, response: int) -> bool:
         counted = clip(size, max(usual, _AWAKENING * abs(size))) if gain == _SIZE_GAIN else size
         series.sizes[which] += gain * (abs(counted) - series.sizes[which])
         series.slope += _SLOPE_GAIN * counted * (which == 0)
-    return odd and response != Response.NONE
+    return bool(odd and response != Response.NONE and series.samples > _UNKNOWN_FOR)

@@ -18,6 +18,7 @@ class GapWatch:
         reading = reading_of(signal.query)
         self._step, self._response, self._sparse = signal.step, reading.response, signal.missing == "zero"
         watched = reading.inputs and (self._response != Response.NONE or self._sparse)
+        self.distorts = self._response > Response.NOISE or self._sparse  # a little more noise teaches nothing wrong
         self.layout: Layout = {"gaps": GAPS} if watched else {}
 
     def suspects(self, population: Population, frame: Frame) -> Suspects | None:

@@ -74,10 +74,11 @@ class SignalPipeline:
         self.scoring.live_from = int(frame.times[-1])
         self.population.admit(frame.keys, self.position, hold_until=self.scoring.live_from)
 
-    def questions(self, frame: Frame) -> Questions:
+    def questions(self, frame: Frame, to_learn: bool = False) -> Questions:
         """About the next frame. An empty one is one condition, and not a fate of each series."""
         silent = self.population.silent_in(frame) if self.signal.missing == "report" and frame.keys else []
-        return Questions(silent, self._gaps.suspects(self.population, frame))
+        harmless = to_learn and not self._gaps.distorts
+        return Questions(silent, None if harmless else self._gaps.suspects(self.population, frame))
 
     def advance(self, frame: Frame) -> Iterator[Outcome]:
         """Score a frame that begins after `position`, as the outcomes are consumed."""

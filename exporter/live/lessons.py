@@ -37,7 +37,7 @@ class Lesson:
                 if not track.reachable:
                     track.probe(end)
                 if track.start(end) < end - LIVE_LAG:
-                    self._take(job, track, track.read_history(track.start(end), end))
+                    self._take(job, track, track.read_history(track.start(end), end, to_learn=True))
                     return False
                 while track.start(end) <= end and not job.stopped.is_set():
                     self._take(job, track, track.read(track.start(end), end))

@@ -70,19 +70,20 @@ class Track:
             history = format_duration(signal.history)
             journal.once("history", logging.INFO, f"reading {history} of history for {len(frame.keys)} series")
 
-    def read(self, start: int, end: int) -> Answer:
+    def read(self, start: int, end: int, to_learn: bool = False) -> Answer:
+        """Steps that are only read `to_learn` from raise no alert, and so need fewer questions."""
         self._first = self._first or start
         answer = self._query(start, end)
-        answer = self.reader.explain(answer, self.pipeline.questions(answer.frame))
+        answer = self.reader.explain(answer, self.pipeline.questions(answer.frame, to_learn))
         self.reachable = True
         return answer
 
-    def read_history(self, start: int, end: int) -> Answer | None:
+    def read_history(self, start: int, end: int, to_learn: bool = False) -> Answer | None:
         """Nothing, if the signal has stopped or this part has been given up."""
         context, step = self._context, self._signal.step
         try:
             with context.pacer.turn(self.reader.api, context.stopped):
-                answer = None if context.stopped.is_set() else self.read(start, end)
+                answer = None if context.stopped.is_set() else self.read(start, end, to_learn)
         except SourceError as error:
             # The query works on the newest step, so this may be a part of history that can never be read.
             self._history_failures += error.reason not in ("connection", "overloaded", "denied")
