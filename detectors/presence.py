@@ -69,15 +69,22 @@ def observe(
 ) -> Codes:
     """Each series' Standing at each step. `dark` marks the steps at which no series has a value."""
     standings = np.empty(present.shape, np.int8)
-    # Sorting is needed only to explain a silence.
-    workloads = presence["workload"] * (not present.all())
+    # Workloads are needed only to explain a silence.
+    index = _index(presence["workload"]) if not present.all() else _one_workload(len(presence))
+    _observe(presence, index, times, step, present, dark, fates, sparse, standings)
+    return standings
+
+
+def _index(workloads: Ints) -> _Workloads:
     rows = np.argsort(workloads, kind="stable")
     bounds = np.r_[0, np.flatnonzero(np.diff(workloads[rows])) + 1, len(rows)]
     of_row = np.empty_like(rows)
     of_row[rows] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    index = _Workloads(of_row, rows, bounds, np.zeros_like(bounds))
-    _observe(presence, index, times, step, present, dark, fates, sparse, standings)
-    return standings
+    return _Workloads(of_row, rows, bounds, np.zeros_like(bounds))
+
+
+def _one_workload(size: int) -> _Workloads:
+    return _Workloads(np.zeros(size, np.int64), np.arange(size), np.array([0, size]), np.zeros(2, np.int64))
 
 
 # These two take arrays or, compiled, numbers. A series has `lived` from its first sample to its last.

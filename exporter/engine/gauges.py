@@ -23,7 +23,7 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     live = known if signal.missing == "zero" else known & (seen["last_seen"] == now)
     shown = live & _near_episodes(pipeline) if signal.lean else live
     columns = list(_outlook(pipeline, live))
-    if signal.missing == "report" and not pipeline.calendar.excluded(np.array([now]))[0]:
+    if signal.missing == "report" and (known & ~live).any() and not pipeline.calendar.excluded(np.array([now]))[0]:
         columns.append(Column("anomaly_missing_seconds", silence.missing_seconds(seen, now, signal.step)))
     if "value" in signal.export:
         values = pipeline.shown(pipeline.detectors[0])["recent"]["value"]
@@ -37,15 +37,17 @@ def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
         labels = {"detector": detector}
         for name in signal.detector_lines if detector != LIMIT else ():
             columns.append(Column(f"anomaly_{name}", np.where(shown, last[name], np.nan), labels))
-        columns += recent.episode_columns("anomaly", episodes, labels)
         scored |= live & np.isfinite(last["score"])
+        if not episodes["start"].any():
+            continue
+        columns += recent.episode_columns("anomaly", episodes, labels)
         open_episodes += int(np.count_nonzero(episodes["start"]))
         reasons = pipeline.shown(detector)["reason"]["reason"]
         for row, episode in recent.worst_episodes(last, episodes, now, signal.step, detector, roster.labels).items():
             worst.append(replace(episode, reason=Reason(*reasons[row].item())))
 
     states = {"scored": scored, "learning": live & ~scored, "silent": known & ~live}
-    counts = {state: int(rows.sum()) for state, rows in states.items()} | {"refused": pipeline.refused}
+    counts = {state: int(np.count_nonzero(rows)) for state, rows in states.items()} | {"refused": pipeline.refused}
     sheet = Sheet(f"signal/{signal.name}", roster, {**signal.labels, "signal": signal.name}, columns)
     worst.sort(key=lambda episode: -episode.score)
     return Snapshot(now, [sheet], counts, open_episodes, worst[:WORST_SHOWN])

@@ -81,7 +81,7 @@ class SignalReader:
                 if error.reason in PASSING:
                     raise
                 answer = replace(answer, uncounted=str(error))
-        if query := departures.question(silent):
+        if silent and (query := departures.question(silent)):
             try:
                 frame = replace(frame, fates=departures.fates(silent, frame, self._fetch(query, frame.times)))
             except SourceError as error:
