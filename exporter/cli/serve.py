@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import math
 import resource
 import signal
 import socket
@@ -24,7 +25,7 @@ lazy from exporter.web.server import WebServer
 
 log = logging.getLogger(__name__)
 
-_LONGEST_TICK = 2  # waking up more often would cost more than scoring 1,000 series does
+_SHORTEST_WAIT = 0.25
 _FEWEST_FILES = 32  # with fewer it may listen, and have none left to answer with
 _EXAMPLES = """\
   anomaly-exporter serve --prometheus.url http://localhost:9090      watch every preset that has data
@@ -97,20 +98,22 @@ def _supervise(
     service: Service, server: WebServer, received: SimpleQueue[int], watch: FileWatch | None, interval: float
 ) -> None:
     """Returns on SIGTERM or SIGINT."""
-    next_save = time.monotonic() + interval
+    next_save, next_tick = time.monotonic() + interval, 0.0
     saving = threading.Thread()
     while server.is_alive:
-        tick = min([_LONGEST_TICK, *(job.step / 2 for job in service.fleet.jobs)])
-        numbers = _all_waiting(received, tick)
+        wait = min(min(next_tick, next_save) - time.monotonic(), watch.pause if watch else math.inf)
+        numbers = _all_waiting(received, max(wait, _SHORTEST_WAIT))
         if numbers - {signal.SIGHUP}:
             return
         if numbers or (watch and watch.changed()):
             if watch:
                 watch.accept()
             service.reload()
+            next_tick = 0
         if time.monotonic() >= next_save and not saving.is_alive():
             next_save = time.monotonic() + interval
             saving = threading.Thread(target=service.save, name="save")
             saving.start()
-        service.tick()
+        if time.monotonic() >= next_tick:
+            next_tick = time.monotonic() + service.tick()
     raise RunError("the web server has ended")

@@ -29,6 +29,8 @@ from exporter.storage import Store
 
 log = logging.getLogger(__name__)
 
+_LONGEST_TICK = 10  # waking up every two seconds would cost as much as scoring 1,000 series does
+
 
 class Service:
     def __init__(self, config: Config, reread: Callable[[], Config], shard: Shard, storage: Path | None) -> None:
@@ -68,8 +70,8 @@ class Service:
             self._start(self.fleet, None)
             self._reloaded.set_to_current_time()
 
-    def tick(self) -> None:
-        """Call at least twice a step."""
+    def tick(self) -> float:
+        """Gives the seconds until it should be called again."""
         self._board.expire()
         self.fleet.warn_if_no_data()
         if self.fleet.is_in_future and self._changing.acquire(blocking=False):
@@ -78,6 +80,7 @@ class Service:
                 self._start(Fleet(self.fleet.config, self._around, self._clock), self.fleet)
             finally:
                 self._changing.release()
+        return min([_LONGEST_TICK, *(job.step / 2 for job in self.fleet.jobs)])
 
     def reload(self) -> str:
         """Returns why the old configuration is still running, or nothing."""

@@ -1,5 +1,6 @@
 """Noticing that a file has changed, however it was replaced."""
 
+import stat
 from pathlib import Path
 
 from exporter.config.load import MAX_BYTES
@@ -12,9 +13,14 @@ class FileWatch:
         self._path = path
         self._accepted = self._latest = self._content()
 
+    @property
+    def pause(self) -> float:
+        """Seconds until the next look. A change is seen and confirmed within four."""
+        return 3 if self._latest == self._accepted or not self._latest else 0.9
+
     def accept(self) -> None:
         """Call just before reading the file, so that this content is not reported again."""
-        self._accepted = self._content()
+        self._accepted = self._latest = self._content()
 
     def changed(self) -> bool:
         """True once new content has stood for two calls in a row: an editor may be half-way through writing it."""
@@ -24,9 +30,10 @@ class FileWatch:
     def _content(self) -> bytes:
         try:
             # A pipe can be read only once, and that is for the loader.
-            if self._path.is_file():
-                with self._path.open("rb") as file:
-                    return file.read(MAX_BYTES + 1)
+            status = self._path.stat()
+            if stat.S_ISREG(status.st_mode):
+                with self._path.open("rb", buffering=0) as file:
+                    return file.read(min(status.st_size, MAX_BYTES) + 1)
         except OSError:
             pass
         return b""
