@@ -1,6 +1,5 @@
 """What the benchmarks share: CPU timing, and a table of results beside their baselines."""
 
-import os
 import subprocess
 import sys
 import time
@@ -11,6 +10,14 @@ from rich.console import Console
 from rich.table import Table
 
 COMMAND = [sys.executable, "-m", "exporter"]
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys
+
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,11 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def run_process(arguments: list[str], expected_status: int = 0) -> tuple[float, float]:
     """A command's CPU seconds and peak memory in MB."""
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != expected_status:
-        raise subprocess.CalledProcessError(process.returncode, arguments)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    output = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *arguments])
+    status, seconds, peak = map(float, output.split())
+    if status != expected_status:
+        raise subprocess.CalledProcessError(int(status), arguments)
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def show(rows: Iterable[Row]) -> None:

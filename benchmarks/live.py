@@ -29,7 +29,7 @@ def plain_step(series: int) -> float:
 
 def measure() -> list[Row]:
     rows = []
-    for series, step, steps in ((1000, 1, 30), (10_000, 1, 10), (100_000, 5, 4)):
+    for series, step, steps in ((1000, 1, 30), (10_000, 1, 10), (100_000, 10, 4)):
         baseline = 1000 * plain_step(series), "json and prometheus-client"
         settings = config(step=f"{step}s", history=f"{150 * step}s")
         with scratch() as folder, replaying(series) as source, Exporter(folder, source.url, settings) as exporter:

@@ -42,8 +42,12 @@ def scrape(exporter: Exporter) -> bytes:
         return reply.raw.read()
 
 
+def _own_text(exporter: Exporter) -> bytes:
+    return exporter.get("/metrics").content.partition(b"# HELP anomaly_exporter_")[2]
+
+
 def own_metric(exporter: Exporter, name: str) -> float:
-    found = re.search(rb"\n%b(?:\{.*\})? (\S+)" % name.encode(), exporter.get("/metrics").content[-30_000:])
+    found = re.search(rb"\n%b(?:\{.*\})? (\S+)" % name.encode(), _own_text(exporter))
     return float(found[1]) if found else 0
 
 
@@ -67,6 +71,8 @@ def cpu_a_step(exporter: Exporter, step: int, steps: int) -> float:
     def until_just_before_a_step() -> None:
         time.sleep(step - (time.time() + 0.2) % step)
 
+    while any(float(lag) for lag in re.findall(rb"\nanomaly_exporter_lag_seconds\S+ (\S+)", _own_text(exporter))):
+        time.sleep(step)  # steps that it has yet to catch up on would count too
     for _ in range(2):
         until_just_before_a_step()
     before = cpu_of(exporter)
