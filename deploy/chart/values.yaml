@@ -25,7 +25,7 @@ webConfigFile: ""
 extraArgs: []
 env: []
 
-# A pod takes about 230 MB, and 8 KB for each series; 6 KB more for those whose history is being read.
+# A pod takes about 225 MB, and 8 KB for each series; 6 KB more for those whose history is being read.
 resources:
   requests: {cpu: 100m, memory: 512Mi}
   limits: {memory: 1Gi}
