@@ -154,6 +154,16 @@ def test_each_pod_is_admitted_and_its_arguments_and_config_are_understood(cluste
     assert run_cli("check", "--offline", "--config.file", tmp_path / "config.yml").returncode == 0
 
 
+def test_replicas_have_a_disruption_budget_and_are_spread(cluster):
+    objects = render(cluster, {"replicas": 2})
+    budget, pods = only(objects, "PodDisruptionBudget"), only(objects, "StatefulSet")["spec"]
+    assert not objections(cluster, [budget])
+    assert (pods["replicas"], budget["spec"]["maxUnavailable"]) == (2, 1)
+    spreads = [each["labelSelector"] for each in pods["template"]["spec"]["topologySpreadConstraints"]]
+    assert [budget["spec"]["selector"], *spreads] == [pods["selector"]] * 3
+    assert "PodDisruptionBudget" not in {each["kind"] for each in render(cluster, {})}
+
+
 def test_a_config_file_arrives_unchanged(cluster, tmp_path):
     file = tmp_path / "config.yml"
     file.write_text("  # {{ größe }}\nsignals:\n  - {name: no, query: 'up{a=\"010\"}'}\n")
