@@ -8,7 +8,7 @@ from detectors.contract import Arrays, Block, Flags, Ints, State
 from detectors.episodes import EPISODE_REASON, EpisodeTracker, follow_reasons
 from detectors.limits.detector import Exhaustion
 from detectors.migrations import migrated, stamped
-from detectors.presence import observe
+from detectors.presence import Standing, observe
 from detectors.scoring.strictness import settings_layout
 from detectors.scoring.thresholds import threshold_layout
 from detectors.table import prefixed, with_room
@@ -120,6 +120,7 @@ class SignalPipeline:
         values[withheld] = np.nan
         dark = np.asarray(np.isnan(values).all(axis=0))
         standing = observe(seen, times, self.signal.step, present, dark, fates, sparse)
+        standing[withheld] = Standing.DARK  # to a group, a value that is withheld is not one that is missing
         if sparse:
             present = (seen["samples"] > 0)[:, None] & (times >= seen["first_seen"][:, None])
         clock, excluded = self.calendar.clock(times), self.calendar.excluded(times)

@@ -8,8 +8,10 @@ import pytest
 
 from detectors.gaps import Response
 from exporter.config.access import PrometheusConfig
+from exporter.config.groups import GroupConfig
 from exporter.config.signals import SignalConfig
 from exporter.demo.target import ScrapeTarget
+from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.engine.pipeline import SignalPipeline
 from exporter.source.api import Api
 from exporter.source.inputs import reading_of
@@ -73,15 +75,17 @@ def replay(request, tmp_path_factory):
         api = Api(PrometheusConfig(url=prometheus.url))
 
         @cache
-        def scores(query, job, missing="report", block=STEPS):
-            """By series and step. From just before the fault on, `block` steps are read at a time."""
+        def scores(query, job, missing="report", block=STEPS, group=False):
+            """By series and step, or of their `group`. From the fault on, `block` steps are read at a time."""
             options = SignalConfig(name="test", query=query % f'job=~"{job}"', missing=missing)
             reader, pipeline, blocks = SignalReader(api, options), SignalPipeline(options), []
+            peers = GroupPipeline(GroupConfig(name="peers", signals=("test",)), {"test": options})
             for last in (*range(FAULT - 1, STEPS - 1, block), STEPS - 1):
                 answer = reader.read(max(pipeline.position + 60, MONDAY), MONDAY + 60 * last, pipeline.known)
                 answer = reader.explain(answer, pipeline.questions(answer.frame))
                 assert answer.remark(0) == ""
-                blocks += [outcome.scores["auto"].score for outcome in pipeline.advance(answer.frame)]
+                for outcome in pipeline.advance(answer.frame):
+                    blocks.append((peers.advance({"test": outcome}) if group else outcome.scores["auto"]).score)
             return np.hstack(blocks)[int(missing == "zero") :]
 
         yield scores
@@ -93,6 +97,12 @@ def test_a_gap_is_no_anomaly(replay, query, missing):
     scores = {name: replay(QUERIES[query], name, missing) for name in GAPS}
     assert [name for name, found in scores.items() if (found[:, FAULT:] > 1).any()] == []
     assert [name for name, found in scores.items() if np.isnan(found[:, [FAULT - 1, -1]]).any()] == []
+
+
+@pytest.mark.parametrize(("job", "alerts"), [("restart-30", False), ("failing-8", False), ("failing-30", True)])
+def test_a_group_misses_a_member_only_for_the_steps_that_it_is_absent(replay, job, alerts):
+    (scores,) = replay(QUERIES["each"], job, group=True)
+    assert scores[FAULT - 1] <= 1 and (scores[FAULT:] > 1).any() == alerts
 
 
 def test_its_steps_are_not_judged_and_the_other_targets_are(replay):
