@@ -36,6 +36,7 @@ groups:
         annotations:
           summary: A series has left its normal behaviour.
           # An episode outlasts its anomalous steps, so the values are those of the latest such step.
+          # A replica that has not reached it yet does not count.
           description: &series_description >-
             {{- $match := "" }}{{ $name := "" }}
             {{- range $label, $text := $labels }}
@@ -52,8 +53,8 @@ groups:
             {{- else if eq $kind "noisy" }} became erratic
             {{- else if eq $kind "flat" }} stopped changing
             {{- else }} is anomalous{{ end }}
-            {{- $flagged := printf "max(anomaly_score{%s}) > 1" $match }}
-            {{- $latest := "(avg(%[1]s{%[2]s}) and %[3]s) or last_over_time((avg(%[1]s{%[2]s}) and %[3]s)[30m:15s])" }}
+            {{- $flagged := printf "max by (anomaly_replica) (anomaly_score{%s}) > 1" $match }}
+            {{- $latest := "avg(avg by (anomaly_replica) (%[1]s{%[2]s}) and %[3]s) or last_over_time(avg(avg by (anomaly_replica) (%[1]s{%[2]s}) and %[3]s)[30m:15s])" }}
             {{- $unit := "" }}
             {{- with printf "anomaly_signal_info{signal=%q}" $labels.signal | query }}{{ $unit = . | first | label "unit" }}{{ end }}
             {{- define "amount" }}

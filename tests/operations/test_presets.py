@@ -61,22 +61,22 @@ def pod(name, times, random, cores=1):
         yield counter("container_cpu_cfs_throttled_periods_total", own, times, 0.5)
 
 
-def cluster(times):
+def cluster(times, now):
     """`api` replaced its three pods, one a minute, a few minutes ago. `leak` has just doubled its CPU."""
     random = np.random.default_rng(0)
     for name in PODS:
         yield from pod(name, times, random, cores=0.002)
     for number, suffix in enumerate(["b2c4d", "f5g6h", "j7k8l"]):
-        replaced = times[-1] - 480 + 60 * number
+        replaced = now - 480 + 60 * number
         yield from pod(f"api-7d9f8b6c5d-{suffix}", times[times <= replaced], random)
         yield from pod(f"api-66b8c4f9d-{suffix[::-1]}", times[times >= replaced], random)
     leak = {"job": "kubelet", "namespace": "shop", "pod": "leak-0", "container": "app"}
-    yield counter("container_cpu_usage_seconds_total", leak, times, np.where(times > times[-1] - 300, 2, 1))
+    yield counter("container_cpu_usage_seconds_total", leak, times, np.where(times > now - 300, 2, 1))
 
 
-def running_out(times):
+def running_out(times, now):
     """A container's memory and a volume's space will be gone in two hours. Another volume is steady."""
-    share = np.interp(times - times[-1], [-6 * 3600, 2 * 3600], [0.2, 1])
+    share = np.interp(times - now, [-6 * 3600, 2 * 3600], [0.2, 1])
     hog = {"namespace": "shop", "pod": "hog-0", "container": "app"}
     yield History("container_memory_working_set_bytes", hog | {"job": "kubelet"}, times, share * 60 * MIB)
     for resource, limit in ("memory", 60 * MIB), ("cpu", 1):
@@ -106,10 +106,12 @@ def services(times):
 
 @pytest.fixture(scope="module", params=[2, 3])
 def prometheus(request, tmp_path_factory):
-    times = int(time.time()) - np.arange(0, 8 * 3600, 30)[::-1]
-    history = [*cluster(times), *running_out(times), *services(times)]
+    # Samples that lie ahead stand in for scraping. Without them, a slow start would meet a gap.
+    now = int(time.time())
+    times = now + np.arange(-8 * 3600 + 30, 1200, 30)
+    history = [*cluster(times, now), *running_out(times, now), *services(times)]
     with Prometheus(tmp_path_factory.mktemp("presets"), version=request.param, history=history) as server:
-        server.end = times[-1]
+        server.end = now
         yield server
 
 
