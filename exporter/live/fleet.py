@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable
 from functools import partial
+from itertools import batched, groupby
+from operator import attrgetter
 from typing import Any
 
 from detectors.contract import Arrays
@@ -14,12 +16,10 @@ from exporter.live.lessons import Lessons
 from exporter.live.scheduler import Queue, Scheduler, Turn
 from exporter.live.signal_job import SignalJob, Surroundings
 from exporter.source.api import Api
+from exporter.source.bundle import MOST_QUERIES, Bundle
 from exporter.source.clock import ServerClock
 
 log = logging.getLogger(__name__)
-
-# Signals ask in batches, a second apart. One at a time, each would find the processor's caches cold.
-_SIGNALS_A_SECOND = 50
 
 
 class Fleet:
@@ -31,11 +31,21 @@ class Fleet:
         }
         self.groups = [GroupJob(group, self.signals, around.shard, around.board) for group in config.groups.values()]
         self.jobs: list[Job[Any]] = [*self.signals.values(), *self.groups]
-        for number, signal in enumerate(self.signals.values()):
+        for signal in self.signals.values():
             signal.groups = [group for group in self.groups if signal.name in group.group.signals]
             signal.is_ahead = partial(self._is_ahead, signal)
-            signal.phase = number // _SIGNALS_A_SECOND % max(signal.step // 2, 1)
+        self._spread(api)
         self._said_no_data = False
+
+    def _spread(self, api: Api) -> None:
+        """Signals ask in batches, a second apart. One at a time, each would find the processor's caches cold."""
+        by_step = groupby(sorted(self.signals.values(), key=attrgetter("step")), key=attrgetter("step"))
+        for step, signals in by_step:
+            for number, batch in enumerate(batched(signals, MOST_QUERIES, strict=False)):
+                bundle = Bundle(api, step)
+                for signal in batch:
+                    signal.phase = number % max(step // 2, 1)
+                    signal.reader.join(bundle)
 
     def start(self, load: Callable[[str], Arrays | None], scheduler: Scheduler) -> None:
         for job in self.jobs:

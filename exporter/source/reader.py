@@ -12,6 +12,7 @@ from exporter.config.signals import SignalConfig
 from exporter.series import Frame, Questions
 from exporter.source import departures
 from exporter.source.api import Api
+from exporter.source.bundle import Bundle, can_join
 from exporter.source.coverage import Witness
 from exporter.source.failures import PASSING, SourceError
 from exporter.source.inputs import reading_of
@@ -35,12 +36,17 @@ class SignalReader:
         self._query = promql.without_own_output(signal.query)
         self._builder = FrameBuilder(signal.max_series, self._is_ours)
         self._limit_builder, self._matcher = FrameBuilder(2 * signal.max_series), LimitMatcher()
+        self._bundle: Bundle | None = None
         self._series = 0  # in the last reply
         self._ceiling = float(_MOST_STEPS)  # lowered when the server finds a query too large
         self._most_cells = max(_SURPRISE * _SAMPLES_A_QUERY, 2 * _FEWEST_STEPS * signal.max_series + _SAMPLES_A_QUERY)
         reading = reading_of(signal.query)
         self._witness = Witness(reading, signal.step)
         self.lateness = Lateness(reading, signal.step, api.config.query_offset)
+
+    def join(self, bundle: Bundle) -> None:
+        if not self._shard and can_join(self._query):
+            self._bundle = bundle
 
     @property
     def delay(self) -> float:
@@ -107,8 +113,16 @@ class SignalReader:
         step = self._signal.step
         times = start + step * np.arange(steps)
         end = int(times[-1])
-        with self.api.query_range(self._ours(self._query, start, end), start, end, step) as body:
-            answer = self._builder.build(decode_samples(body), times, step, known, self._most_cells)
+        bundle, seconds = self._bundle if steps == 1 else None, 0.0
+        if bundle and (part := bundle.take(self._query, end, end + self.delay)):
+            answer = self._builder.build([part], times, step, known, self._most_cells)
+        else:
+            before = self.api.server_seconds
+            with self.api.query_range(self._ours(self._query, start, end), start, end, step) as body:
+                answer = self._builder.build(decode_samples(body), times, step, known, self._most_cells)
+            seconds = self.api.server_seconds - before
+        if bundle and not answer.histograms:
+            bundle.book(self._query, end + step, len(answer.frame.keys) + answer.frame.overflow, seconds)
         vanished = bool(known) and not answer.frame.present[:, -1].any()
         if objection := self.api.clock.objection(end + self.api.config.query_offset, vanished):
             raise SourceError("reply", objection)
