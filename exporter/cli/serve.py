@@ -101,7 +101,7 @@ def _supervise(
     next_save, next_tick = time.monotonic() + interval, 0.0
     saving = threading.Thread()
     while server.is_alive:
-        wait = min(min(next_tick, next_save) - time.monotonic(), watch.pause if watch else math.inf)
+        wait = min(next_tick, next_save, watch.due_at if watch else math.inf) - time.monotonic()
         numbers = _all_waiting(received, max(wait, _SHORTEST_WAIT))
         if numbers - {signal.SIGHUP}:
             return

@@ -1,9 +1,13 @@
 """Noticing that a file has changed, however it was replaced."""
 
 import stat
+import time
 from pathlib import Path
 
 from exporter.config.load import MAX_BYTES
+
+# Seconds between looks. A change is seen and confirmed within four.
+_PAUSE, _PAUSE_TO_CONFIRM = 3, 0.9
 
 
 class FileWatch:
@@ -12,20 +16,20 @@ class FileWatch:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._accepted = self._latest = self._content()
-
-    @property
-    def pause(self) -> float:
-        """Seconds until the next look. A change is seen and confirmed within four."""
-        return 3 if self._latest == self._accepted or not self._latest else 0.9
+        self.due_at = time.monotonic() + _PAUSE
 
     def accept(self) -> None:
         """Call just before reading the file, so that this content is not reported again."""
         self._accepted = self._latest = self._content()
 
     def changed(self) -> bool:
-        """True once new content has stood for two calls in a row: an editor may be half-way through writing it."""
+        """True once new content has stood for two looks in a row: an editor may be half-way through writing it."""
+        if time.monotonic() < self.due_at:
+            return False
         previous, self._latest = self._latest, self._content()
-        return bool(self._latest) and self._latest == previous != self._accepted
+        is_new = self._latest not in (b"", self._accepted)
+        self.due_at = time.monotonic() + (_PAUSE_TO_CONFIRM if is_new else _PAUSE)
+        return is_new and self._latest == previous
 
     def _content(self) -> bytes:
         try:

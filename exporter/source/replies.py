@@ -1,6 +1,7 @@
 """Decoding a `query_range` reply as it streams in, a batch of series at a time, so that it is never held whole."""
 
 import re
+import struct
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress
@@ -112,7 +113,8 @@ def _numbers(batch: list[_Series]) -> tuple[Ints, Floats, Floats]:
     # Without its plus sign, +Inf is a number that the decoder knows.
     text = b',"-inf",0,'.join([b"", *(series.values for series in batch)]).translate(None, b"[]+")
     flat = _decode_numbers(b"".join([b"[", memoryview(text)[1:], b"]"]))
-    times, values = np.fromiter(flat, np.float64, len(flat)).reshape(-1, 2).T
+    packed = struct.pack(f"{len(flat)}d", *flat)  # twice as fast as numpy at reading a list
+    times, values = np.frombuffer(packed).reshape(-1, 2).T
     is_sample = times != -np.inf
     series = np.cumsum(~is_sample) - 1
     if len(series) and series[-1] != len(batch) - 1:

@@ -26,6 +26,22 @@ tests:
       - {alertname: AnomalyDetected, eval_time: 35m}
       - {alertname: AnomalySustained, eval_time: 26m}
 
+  - name: a replica that has not reached the spike yet does not water down its values
+    interval: 1m
+    input_series:
+      - {series: 'anomaly_signal_info{signal="cpu", unit="ratio"}', values: 1x5}
+      - {series: 'anomaly_value{signal="cpu", instance="web-1", anomaly_replica="0"}', values: 0.93x5}
+      - {series: 'anomaly_value{signal="cpu", instance="web-1", anomaly_replica="1"}', values: 0.2x5}
+      - {series: 'anomaly_expected{signal="cpu", instance="web-1", detector="auto", anomaly_replica="0"}', values: 0.21x5}
+      - {series: 'anomaly_expected{signal="cpu", instance="web-1", detector="auto", anomaly_replica="1"}', values: 0.19x5}
+      - {series: 'anomaly_score{signal="cpu", instance="web-1", detector="auto", anomaly_replica="0"}', values: 4x5}
+      - {series: 'anomaly_score{signal="cpu", instance="web-1", detector="auto", anomaly_replica="1"}', values: 0.1x5}
+      - {series: 'anomaly_active{signal="cpu", instance="web-1", detector="auto", anomaly_replica="0"}', values: 1x5}
+      - series: anomaly_episode_start_timestamp_seconds{signal="cpu", instance="web-1", detector="auto", kind="spike", anomaly_replica="0"}
+        values: 0x5
+    alert_rule_test:
+      - {alertname: AnomalyDetected, eval_time: 2m, exp_alerts: *spike}
+
   - name: labels stay text, two detectors are one alert, and a signal may export no values
     interval: 1m
     input_series:
