@@ -62,7 +62,7 @@ def _warm_up(members: int) -> Row:
 
 def measure() -> list[Row]:
     _live(1, 5)  # loads the compiled code
-    sizes = [(1, 1000, "at most 8 ms"), (1000, 20, "at most 50 ms"), (1, 10_000, ""), (10_000, 20, "")]
+    sizes = [(1, 1000, "at most 2 ms"), (1000, 20, "at most 50 ms"), (1, 10_000, ""), (10_000, 20, "")]
     return [*(row for size in sizes for row in _live(*size)), _warm_up(20), _warm_up(1000)]
 
 

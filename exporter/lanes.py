@@ -49,14 +49,18 @@ class Lane:
 
     def _work(self) -> None:
         while True:
+            call, started = self._next()
             try:
-                self._next()()
+                call()
             except Exception:
                 log.exception("internal error")
             with self._changed:
-                self._busy, self._last_start = self._busy - 1, 0.0
+                self._busy -= 1
+                # Quick calls need only one thread, so it is left to the one that started last.
+                if started == self._last_start or time.monotonic() > started + _HEAD_START:
+                    self._last_start = 0.0
 
-    def _next(self) -> Callable[[], object]:
+    def _next(self) -> tuple[Callable[[], object], float]:
         with self._changed:
             while (wait := self._wait()) is None or wait > 0:
                 if self._watched:
@@ -69,7 +73,7 @@ class Lane:
             call = heapq.heappop(self._queue)[2]
             if self._queue:
                 self._find_watcher()
-            return call
+            return call, self._last_start
 
     def _wait(self) -> float | None:
         return max(self._queue[0][0], self._last_start + _HEAD_START) - time.monotonic() if self._queue else None
