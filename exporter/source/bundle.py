@@ -6,7 +6,6 @@ A bundle only ever saves work: a signal that gets nothing from it asks alone, an
 import logging
 import threading
 import time
-from functools import lru_cache
 
 import numpy as np
 import promql_parser
@@ -37,7 +36,7 @@ class Bundle:
         self._parts: dict[tuple[str, int], Samples] = {}
         self._asked_at = self._resting_until = 0.0
         self._asking = threading.Lock()
-        self._untagged = lru_cache(MOST_QUERIES * _MOST_SERIES)(_untagged)
+        self._untagged = dict[bytes, tuple[str, bytes]]()  # for the series of the last reply
 
     def book(self, query: str, step_time: int, series: int, seconds: float) -> None:
         """The step before this one had so many series, and its own request took the server so long."""
@@ -74,12 +73,14 @@ class Bundle:
 
     def _ask(self, queries: list[str], step_time: int) -> None:
         self._parts, self._asked_at = {}, self._api.clock.now()
+        known, self._untagged = self._untagged, {}
         found: dict[str, list[tuple[bytes, float, float]]] = {str(number): [] for number in range(len(queries))}
         joined = " or ".join(map(_tagged, queries, found, strict=True))
         with self._api.query_range(joined, step_time, step_time, self._step) as body:
             for batch in decode_samples(body):
                 for series, at, value in zip(batch.series.tolist(), batch.times, batch.values, strict=True):
-                    part, labels = self._untagged(batch.raw_labels[series])
+                    raw = batch.raw_labels[series]
+                    part, labels = self._untagged[raw] = known.get(raw) or _untagged(raw)
                     if part not in found or len(found[part]) > 2 * _MOST_SERIES:
                         raise SourceError("reply", "it has series that were not expected")
                     found[part].append((labels, at, value))
