@@ -24,7 +24,7 @@ _FEWEST_QUERIES = 25  # fewer save too little to be worth a query log that is ha
 _MOST_SERIES, _QUICK_SECONDS = 200, 0.02
 _PATIENCE = MOST_QUERIES * _QUICK_SECONDS
 _REST = 10 * MINUTE  # after a bundle has failed or been slow
-_PART = "anomaly_exporter_part"  # the label that tells the queries' series apart
+_PART = "__anomaly_part__"  # tells the queries' series apart; no stored label begins with two underscores
 
 
 class Bundle:

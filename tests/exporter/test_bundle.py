@@ -139,8 +139,8 @@ def test_serve_bundles_its_signals(tmp_path):
         Prometheus(tmp_path, history=HISTORY, config={"global": {"query_log_file": str(log)}}) as prometheus,
         Exporter(tmp_path, prometheus.url, config(*signals)) as exporter,
     ):
-        wait_for(lambda: sum("anomaly_exporter_part" in line for line in log.read_text().splitlines()) >= 3)
+        wait_for(lambda: sum("__anomaly_part__" in line for line in log.read_text().splitlines()) >= 3)
         scored(exporter, 100)
         for sample in exporter.metrics("anomaly_value"):
             assert sample.labels["signal"] == f"s{int(sample.value // 1000)}"
-            assert "anomaly_exporter_part" not in sample.labels
+            assert "__anomaly_part__" not in sample.labels
