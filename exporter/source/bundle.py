@@ -11,10 +11,10 @@ import numpy as np
 import promql_parser
 
 from detectors.settings import MINUTE
-from exporter.series import key_of, labels_of
+from exporter.series import key_of
 from exporter.source.api import Api
 from exporter.source.failures import SourceError
-from exporter.source.replies import Samples, decode_samples, unreadable
+from exporter.source.replies import Samples, decode_labels, decode_samples
 
 log = logging.getLogger(__name__)
 
@@ -109,8 +109,5 @@ def _tagged(query: str, part: str) -> str:
 
 
 def _untagged(raw_labels: bytes) -> tuple[str, bytes]:
-    try:
-        labels = labels_of(raw_labels)
-    except ValueError as error:
-        raise unreadable(error) from None
+    labels = decode_labels(raw_labels)
     return labels.pop(_PART, ""), key_of(labels)

@@ -82,6 +82,14 @@ def decode_samples(chunks: Iterable[bytes]) -> Iterator[Samples]:
         raise unreadable(error) from None
 
 
+def decode_labels(raw: bytes) -> dict[str, str]:
+    """One of `Samples.raw_labels`, which nothing has checked yet."""
+    try:
+        return labels_of(raw)
+    except ValueError as error:
+        raise unreadable(error) from None
+
+
 def unreadable(error: Exception) -> SourceError:
     cause = re.sub(r" \(byte \d+\)| - at .*", "", str(error))
     return SourceError(
@@ -191,10 +199,7 @@ class FrameBuilder:
         return within + beyond, beyond.count(b"")
 
     def _parse(self, raw: bytes) -> bytes:
-        try:
-            labels = labels_of(raw)
-        except ValueError as error:
-            raise unreadable(error) from None
+        labels = decode_labels(raw)
         if not self._wanted(labels):
             return b""
         key = key_of(labels)
