@@ -71,6 +71,16 @@ class Frame:
             coverage=self.coverage and self.coverage._replace(samples=self.coverage.samples[..., :steps]),
         )
 
+    def held(self, steps: int, step: int) -> Frame:
+        """At a finer step, with each sample standing for so many of them."""
+        return replace(
+            self,
+            times=self.times[0] + step * np.arange(steps * len(self.times)),
+            values=self.values.repeat(steps, axis=1),
+            present=self.present.repeat(steps, axis=1),
+            limits=None if self.limits is None else self.limits.repeat(steps, axis=1),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Roster:

@@ -16,7 +16,7 @@ from exporter.live.lessons import Lessons
 from exporter.live.scheduler import Queue, Scheduler, Turn
 from exporter.live.signal_job import SignalJob, Surroundings
 from exporter.source.api import Api
-from exporter.source.bundle import MOST_QUERIES, Bundle
+from exporter.source.bundle import FEWEST_QUERIES, MOST_QUERIES, Bundle
 from exporter.source.clock import ServerClock
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,8 @@ class Fleet:
                 bundle = Bundle(api, step)
                 for signal in batch:
                     signal.phase = number % max(step // 2, 1)
-                    signal.reader.join(bundle)
+                    if len(batch) >= FEWEST_QUERIES:
+                        signal.reader.join(bundle)
 
     def start(self, load: Callable[[str], Arrays | None], scheduler: Scheduler) -> None:
         for job in self.jobs:

@@ -97,7 +97,7 @@ class GroupJob(Job[GroupPipeline]):
         self.post(min(member.age_of(self.position) for member in self._members))
 
     def status(self) -> Status:
-        snapshot = self._board.snapshot(self.source)
+        snapshot = self.shown
         phase: Phase = "live" if snapshot and not self.successor else "warming up"
         if snapshot and not any(snapshot.counts.values()):
             phase = "no data"

@@ -45,7 +45,7 @@ class FleetCollector(Collector):
         )
         for job in fleet.signals.values():
             info.add_metric([job.name, job.signal.unit, job.signal.query], 1)
-            snapshot = job.status().snapshot
+            snapshot = job.shown
             for state, count in snapshot.counts.items() if snapshot else ():
                 series.add_metric([job.name, state, *self._replica.values()], count)
         groups = GaugeMetricFamily(
@@ -54,7 +54,7 @@ class FleetCollector(Collector):
         steps = GaugeMetricFamily(f"{PREFIX}group_step_seconds", "The group's step.", labels=["group"])
         for group in fleet.groups:
             steps.add_metric([group.name], group.step)
-            snapshot = group.status().snapshot
+            snapshot = group.shown
             for state, count in snapshot.counts.items() if snapshot else ():
                 groups.add_metric([group.name, state, *self._replica.values()], count)
         yield from (info, series, groups, steps)

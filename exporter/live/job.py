@@ -81,6 +81,10 @@ class Job[P: Pipeline](ABC):
         return self.state.pipeline.position
 
     @property
+    def shown(self) -> Snapshot | None:
+        return self._board.snapshot(self.source)
+
+    @property
     def states(self) -> list[Learned[P]]:
         return [state for state in dict.fromkeys([self.successor, self.state]) if state]
 

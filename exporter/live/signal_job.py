@@ -127,12 +127,12 @@ class SignalJob(Job[SignalPipeline]):
     @property
     def progress(self) -> float:
         learning = self.learning
-        if not learning and self._board.snapshot(self.source):
+        if not learning and self.shown:
             return 1
         return min((learning or self.track).progress(self.reader.newest_step()), 0.99)
 
     def status(self) -> Status:
-        snapshot, learning = self._board.snapshot(self.source), self.learning
+        snapshot, learning = self.shown, self.learning
         phase: Phase = "warming up" if self.track.reachable else "starting"
         if self.failing:
             phase = "failing"

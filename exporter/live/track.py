@@ -73,7 +73,7 @@ class Track:
     def read(self, start: int, end: int, to_learn: bool = False) -> Answer:
         """Steps that are only read `to_learn` from raise no alert, and so need fewer questions."""
         self._first = self._first or start
-        answer = self._query(start, end)
+        answer = self._query(start, end, to_learn)
         answer = self.reader.explain(answer, self.pipeline.questions(answer.frame, to_learn))
         self.reachable = True
         return answer
@@ -114,10 +114,10 @@ class Track:
         self.reachable, self.failures = False, self.failures + 1
         return max(min(2.0 ** min(self.failures - 1, 5), max(self._signal.step, 5)), wait)
 
-    def _query(self, start: int, end: int) -> Answer:
+    def _query(self, start: int, end: int, to_learn: bool = False) -> Answer:
         metrics, name = self._context.metrics, self._signal.name
         with metrics.query_duration.labels(name).time():
-            answer = self.reader.read(start, end, self.pipeline.known)
+            answer = self.reader.read(start, end, self.pipeline.known, to_learn)
         metrics.samples.labels(name).inc(int(answer.frame.present.sum()))
         self.last_success = time.time()
         return answer

@@ -8,7 +8,8 @@ from exporter.names import GAUGES
 from exporter.output.deflated import Deflated
 from exporter.output.text import SheetText, header
 
-type Pieces = dict[str, list[Deflated]]  # by gauge
+type Pieces = dict[str, list[Deflated | bytes]]  # by gauge
+_SMALL = 2048  # bytes; starting a compressor costs more than compressing so few with others at each scrape
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class _Page:
 
 class Exposition:
     def __init__(self) -> None:
-        self._headers = {gauge: Deflated.of(header(gauge, description)) for gauge, description in GAUGES.items()}
+        self._headers = {gauge: header(gauge, description) for gauge, description in GAUGES.items()}
         self._pages: dict[str, _Page] = {}
         self._texts: dict[str, dict[tuple[str, bool], SheetText]] = defaultdict(dict)
 
@@ -38,7 +39,9 @@ class Exposition:
         pieces = []
         for gauge, heading in self._headers.items():
             if samples := [piece for page in pages for piece in page.get(gauge, ())]:
-                pieces += [heading, *samples]
+                small = (piece for piece in samples if isinstance(piece, bytes))
+                pieces.append(Deflated.of(b"".join([heading, *small])))
+                pieces += [piece for piece in samples if isinstance(piece, Deflated)]
         return pieces
 
     def _render(self, source: str, sheets: list[Sheet], utf8: bool) -> Pieces:
@@ -46,5 +49,5 @@ class Exposition:
         for sheet in sheets:
             text = self._texts[source].setdefault((sheet.name, utf8), SheetText(utf8))
             for gauge, lines in text.render(sheet):
-                pieces[gauge].append(Deflated.of(lines))
+                pieces[gauge].append(lines if len(lines) < _SMALL else Deflated.of(lines))
         return pieces

@@ -19,7 +19,7 @@ from exporter.source.replies import Samples, decode_labels, decode_samples
 log = logging.getLogger(__name__)
 
 MOST_QUERIES = 50
-_FEWEST_QUERIES = 25  # fewer save too little to be worth a query log that is harder to read
+FEWEST_QUERIES = 25  # fewer save too little to be worth a query log that is harder to read
 # A query may join if it was this small and this quick alone, so that a whole bundle takes a second at most.
 _MOST_SERIES, _QUICK_SECONDS = 200, 0.02
 _PATIENCE = MOST_QUERIES * _QUICK_SECONDS
@@ -53,7 +53,7 @@ class Bundle:
         try:
             if (query, step_time) not in self._parts and not self._is_resting:
                 others = [other for other, needed in self._booked.copy().items() if needed == step_time]
-                if len(others) + 1 >= _FEWEST_QUERIES:
+                if len(others) + 1 >= FEWEST_QUERIES:
                     self._ask(sorted([query, *others]), step_time)
             part = self._parts.pop((query, step_time), None)
             return part if self._asked_at >= complete_at else None

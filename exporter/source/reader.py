@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from detectors.contract import Ints
-from detectors.settings import HOUR
+from detectors.gaps import Response
+from detectors.settings import HOUR, MINUTE
 from exporter import promql
 from exporter.config.signals import SignalConfig
 from exporter.series import Frame, Questions
@@ -26,6 +27,8 @@ _MOST_STEPS = 10_000  # Prometheus allows 11,000
 _FEWEST_STEPS = 40  # below this, the server spends its time on labels and not on samples
 _SURPRISE = 8  # how many times the planned samples a reply may hold
 _MOST_FACTS = 10_000
+# A limit learns only habits from old history, and learns the same ones from every fifth step.
+_STRIDE, _LONGEST_STRIDE, _NEWEST_STEPS = 5, 5 * MINUTE, 120
 
 
 class SignalReader:
@@ -43,6 +46,8 @@ class SignalReader:
         reading = reading_of(signal.query)
         self._witness = Witness(reading, signal.step)
         self.lateness = Lateness(reading, signal.step, api.config.query_offset)
+        exact = signal.detectors or signal.forecast or signal.missing == "zero" or reading.response > Response.NOISE
+        self._old_stride = 1 if exact else min(_STRIDE, max(_LONGEST_STRIDE // signal.step, 1))
 
     def join(self, bundle: Bundle) -> None:
         if not self._shard and can_join(self._query):
@@ -59,22 +64,25 @@ class SignalReader:
     def seconds_until(self, step_time: int) -> float:
         return step_time + self.delay - self.api.clock.now()
 
-    def read(self, start: int, end: int, known: Collection[bytes] = ()) -> Answer:
+    def read(self, start: int, end: int, known: Collection[bytes] = (), to_learn: bool = False) -> Answer:
         """The steps from `start` on, as far towards `end` as one query should go."""
+        stride, left = 1, (end - start) // self._signal.step + 1
+        if to_learn and self._old_stride > 1 and (strides := (left - _NEWEST_STEPS) // self._old_stride) > 0:
+            stride, left = self._old_stride, strides
         while True:
             planned = max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, len(known), 1))
-            steps = min(planned, int(self._ceiling), (end - start) // self._signal.step + 1)
+            steps = min(planned, int(self._ceiling) // stride or 1, left)
             try:
-                answer = self._read(start, steps, known)
+                answer = self._read(start, steps, stride * self._signal.step, known)
             except SourceError as error:
                 if error.reason in ("too_large", "timeout") and steps > 1:
-                    self._ceiling = steps // 2
+                    self._ceiling = stride * steps // 2
                 if error.reason != "too_large" or steps == 1:
                     raise
             else:
                 self._series = len(answer.frame.keys) + answer.frame.overflow
                 self._ceiling = min(self._ceiling * 1.05, _MOST_STEPS)
-                return answer
+                return replace(answer, frame=answer.frame.held(stride, self._signal.step)) if stride > 1 else answer
 
     def explain(self, answer: Answer, questions: Questions) -> Answer:
         """With what the engine asks about. If the server refuses to tell, the signal goes on without it."""
@@ -109,8 +117,7 @@ class SignalReader:
         with self.api.query_range(query, int(times[0]), int(times[-1]), step) as body:
             return builder.build(decode_samples(body), times, step, (), 2 * self._most_cells).frame
 
-    def _read(self, start: int, steps: int, known: Collection[bytes]) -> Answer:
-        step = self._signal.step
+    def _read(self, start: int, steps: int, step: int, known: Collection[bytes]) -> Answer:
         times = start + step * np.arange(steps)
         end = int(times[-1])
         bundle, seconds = self._bundle if steps == 1 else None, 0.0
@@ -127,11 +134,11 @@ class SignalReader:
         if objection := self.api.clock.objection(end + self.api.config.query_offset, vanished):
             raise SourceError("reply", objection)
         limit = self._signal.limit
-        return self._with_limits(answer, limit) if isinstance(limit, str) and answer.frame.keys else answer
+        return self._with_limits(answer, limit, step) if isinstance(limit, str) and answer.frame.keys else answer
 
-    def _with_limits(self, answer: Answer, query: str) -> Answer:
+    def _with_limits(self, answer: Answer, query: str, step: int) -> Answer:
         """If they cannot be read, the signal goes on without them."""
-        frame, step = answer.frame, self._signal.step
+        frame = answer.frame
         start, end = int(frame.times[0]), int(frame.times[-1])
         try:
             query = self._ours(promql.without_own_output(query), start, end)

@@ -1,4 +1,5 @@
 import threading
+import time
 from functools import partial
 from queue import SimpleQueue
 
@@ -23,3 +24,20 @@ def test_calls_that_hang_get_threads_up_to_the_limit():
     release.set()
     assert len(threads) == 3
     assert {started.get(timeout=60) for _ in range(7)} <= threads
+
+
+def test_calls_that_are_quicker_than_the_head_start_stay_on_one_thread(monkeypatch):
+    monkeypatch.setattr("exporter.lanes._HEAD_START", 3600)
+    lane, threads = Lane("quick", 8), SimpleQueue()
+    monkeypatch.setattr(lane, "_last_start", -3600.0)
+    running = threading.Lock()
+
+    def call():
+        alone = running.acquire(blocking=False)
+        time.sleep(0.005)
+        threads.put(alone)
+        running.release()
+
+    for _ in range(20):
+        lane.add(call)
+    assert all(threads.get(timeout=60) for _ in range(20))

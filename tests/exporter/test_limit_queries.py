@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 import yaml
 
+from exporter.config.access import PrometheusConfig
+from exporter.config.signals import SignalConfig
+from exporter.source.api import Api
+from exporter.source.reader import SignalReader
 from tests.exporter.live import learned
 from tests.stack import Exporter, History, Prometheus, run_cli, wait_for
 
@@ -69,3 +73,16 @@ def test_check_says_what_is_amiss(tmp_path, prometheus, limit, remark):
     output = run_cli("check", "--config.file", tmp_path / "c.yml", "--prometheus.url", prometheus.url).stdout
     said = next(line for line in output.splitlines() if line.startswith("memory")).partition(" MB")[2].strip()
     assert said.startswith(remark) and bool(said) == bool(remark)
+
+
+@pytest.mark.parametrize(("options", "stride"), [({"detectors": []}, 5), ({}, 1)])
+def test_a_limit_alone_learns_old_history_from_every_fifth_step(prometheus, options, stride):
+    signal = SignalConfig(name="s", query='used{pod="small"}', limit='max(limits{resource="cpu"})', **options)
+    reader, start, frames = SignalReader(Api(PrometheusConfig(url=prometheus.url)), signal), int(TIMES[0]), []
+    while start <= NOW:
+        frames.append(reader.read(start, NOW, to_learn=True).frame)
+        start = int(frames[-1].times[-1]) + 60
+    times, values, limits = (np.hstack([getattr(f, name) for f in frames]) for name in ("times", "values", "limits"))
+    assert times.tolist() == TIMES[:601].tolist()
+    assert values[0].tolist() == [*USED[:480:stride].repeat(stride), *USED[480:601]]
+    assert limits.tolist() == [[2] * 601]
