@@ -25,7 +25,7 @@ weights: .venv/installed-torch ## Fit the scorer again: make weights DATA=folder
 
 lock: ## Pin the libraries of the container image to their latest releases
 	$(PYTHON) -m venv --clear .stack/lock
-	.stack/lock/bin/pip install --quiet --disable-pip-version-check --only-final :all: .
+	.stack/lock/bin/pip install --quiet --disable-pip-version-check --only-final :all: '.[aws,azure,google]'
 	.stack/lock/bin/pip freeze --exclude anomaly-exporter > deploy/image/requirements.txt
 
 test-image: .venv/installed-dev ## Build and run the container image (slow)

@@ -6,7 +6,7 @@ from benchmarks.estate import estate
 from benchmarks.harness import Row, show
 from benchmarks.running import cpu_of, scratch, wait_until_learned
 from detectors.settings import DAY
-from exporter.config.root import load_config
+from exporter.config.source import load_config
 from tests.stack import Exporter, Prometheus
 
 NODES, DAYS = 8, 4

@@ -24,10 +24,22 @@ GAUGES = {
     "anomaly_group_contribution": "The share of the group's anomaly that this member is responsible for.",
 }
 
+# Grafana pastes labels into queries as they are. A series or group whose labels would break there has one of these.
+KEY_LABELS = {"signal": "anomaly_key", "group": "anomaly_group_key"}
+
 # A source label with one of these names becomes source_<name>. `le` and `quantile` are not allowed on gauges.
-OWN_LABELS = frozenset({"signal", "detector", "kind", "horizon", "group", "le", "quantile"})
+OWN_LABELS = frozenset({"signal", "detector", "kind", "horizon", "group", "le", "quantile", *KEY_LABELS.values()})
 
 REPLICA_LABEL = "anomaly_replica"  # the shipped alerts and dashboards drop it
 
 # Exposed empty where a series lacks them, which keeps the exporter's own target labels off it.
 TARGET_LABELS = ("job", "instance", "namespace", "pod", "container", "service", "endpoint")
+
+_LONGEST_LABEL = 1000  # bytes; Azure's agent fails a whole scrape above 1,023
+
+
+def signal_info(name: str, unit: str, query: str) -> dict[str, str]:
+    """The labels of anomaly_signal_info."""
+    texts = {"signal": name, "unit": unit, "query": query}
+    cut = {label: text.encode()[:_LONGEST_LABEL].decode(errors="ignore") for label, text in texts.items()}
+    return {label: text if text == texts[label] else f"{text}…" for label, text in cut.items()}

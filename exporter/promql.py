@@ -3,6 +3,7 @@
 This works on tokens, not on a syntax tree, so that dialects such as MetricsQL pass through unharmed.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _TOKEN = re.compile(
 )
 _MATCHER = rf"\s*(?:[a-zA-Z_]\w*|{_STRING})\s*(?:=~|!~|!=|=)\s*{_STRING}\s*"
 _NAME_IN_BRACES = re.compile(rf"(?:^|,)\s*(?:__name__\s*=\s*)?({_STRING})\s*(?=,|$)")
+_NAME_PATTERN = re.compile(rf"(?:^|,)\s*__name__\s*=~\s*({_STRING})")
 # Alerts and recording rules on our gauges carry the source's labels too.
 _NOT_OUR_OUTPUT = '__name__!~"' + "|".join([*GAUGES, "anomaly:.*", "ALERTS", "ALERTS_FOR_STATE"]) + '"'
 
@@ -41,6 +43,19 @@ class Selector:
     def metric(self) -> str:
         quoted = _NAME_IN_BRACES.search(self.matchers)
         return self.prefix or (quoted[1][1:-1] if quoted else "")
+
+    @property
+    def may_be_ours(self) -> bool:
+        """Not if its name is given, or the pattern for its name begins otherwise. Azure allows no second matcher."""
+        named = _NAME_PATTERN.search(self.matchers)
+        if self.metric or not named or "(?" in (pattern := named[1][1:-1]) or "\\" in pattern:
+            return not self.metric
+        for _ in range(pattern.count("(")):
+            pattern = re.sub(r"\([^()]*\)", ".", pattern)
+        starts = (re.split(r".?[*?{]|[^\w:]", each, maxsplit=1)[0] for each in pattern.split("|"))
+        return any(
+            ours.startswith(start) or start.startswith(ours) for start in starts for ours in ("anomaly", "ALERTS")
+        )
 
     def text(self, extra: str = "") -> str:
         return self.prefix + "{" + ",".join(filter(None, (self.matchers, extra))) + "}"
@@ -60,7 +75,12 @@ def add_matchers(query: str, matchers: str) -> str:
 
 def without_own_output(query: str) -> str:
     """A selector with no metric name would read our gauges back, and grow without end."""
-    return _extend(query, (selector for selector in selectors(query) if not selector.metric), _NOT_OUR_OUTPUT)
+    return _extend(query, (selector for selector in selectors(query) if selector.may_be_ours), _NOT_OUR_OUTPUT)
+
+
+def without_native_histograms(query: str) -> str:
+    """For a server that does not know `histogram_count`. It stores none, so that part of a query is empty."""
+    return query.replace("histogram_count(", "topk(0, ")
 
 
 def _extend(query: str, chosen: Iterable[Selector], matchers: str) -> str:
@@ -83,6 +103,10 @@ def parse_matchers(text: str) -> str:
     if matchers and not re.fullmatch(f"{_MATCHER}(?:,{_MATCHER})*", matchers):
         raise ValueError(f'{text!r} is not a list of label matchers, like namespace="shop",job=~"api.*"')
     return matchers
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
 def none_of(label: str, values: Iterable[str]) -> str:

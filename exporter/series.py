@@ -55,7 +55,8 @@ class Frame:
     values: Floats  # NaN where the sample is absent or not finite
     present: Flags  # a NaN or infinite sample is present: it is skipped, but it is not silence
     fates: Mapping[bytes, NDArray[np.int8]] = field(default_factory=dict)  # of silent series: a Fate for each step
-    limits: Floats | None = None  # where the signal's limit is a query
+    limits: Mapping[str, Floats] = field(default_factory=dict)  # by each limit that is a query
+    conditions: Mapping[str, Frame] = field(default_factory=dict)  # the answer to each `when` of `exclude`
     coverage: Coverage | None = None  # of the suspects
     overflow: int = 0  # series beyond the limit, which were not kept
 
@@ -67,7 +68,8 @@ class Frame:
             values=self.values[:, :steps],
             present=self.present[:, :steps],
             fates={key: fates[:steps] for key, fates in self.fates.items()},
-            limits=None if self.limits is None else self.limits[:, :steps],
+            limits={query: limits[:, :steps] for query, limits in self.limits.items()},
+            conditions={query: answer.first(steps) for query, answer in self.conditions.items()},
             coverage=self.coverage and self.coverage._replace(samples=self.coverage.samples[..., :steps]),
         )
 
@@ -78,7 +80,8 @@ class Frame:
             times=self.times[0] + step * np.arange(steps * len(self.times)),
             values=self.values.repeat(steps, axis=1),
             present=self.present.repeat(steps, axis=1),
-            limits=None if self.limits is None else self.limits.repeat(steps, axis=1),
+            limits={query: limits.repeat(steps, axis=1) for query, limits in self.limits.items()},
+            conditions={query: answer.held(steps, step) for query, answer in self.conditions.items()},
         )
 
 

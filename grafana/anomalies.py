@@ -3,6 +3,9 @@
 Graphs over time read one series, or gauges that exist only during an episode, so they stay quick at any size.
 """
 
+import re
+
+from exporter.names import KEY_LABELS
 from grafana.parts import (
     Json,
     colored,
@@ -23,8 +26,7 @@ from grafana.parts import (
 # With no exporter, a count shows "No data" and not a reassuring 0.
 OR_ZERO = " or 0 * count(anomaly_exporter_build_info)"
 
-# Scores cover time ranges that a backtest filled in, and the info gauge covers signals that have no score yet.
-_SIGNALS = 'label_values({__name__=~"anomaly_signal_info|anomaly_score"}, signal)'
+_SIGNALS = "label_values(anomaly_signal_info, signal)"
 _MATCH = textbox("match", "Labels", 'Label matchers, such as namespace="shop", instance=~"web-.*"')
 _TO_SERIES = link("anomaly-series", "Show this series", signal="__field.labels.signal", match="__field.labels")
 _TO_GROUP = link("anomaly-groups", "Show this group", group="__field.labels.group", match="__field.labels")
@@ -43,6 +45,18 @@ def _once(series: str) -> str:
     return f"max without (anomaly_replica) ({series})"
 
 
+def _pasteable(series: str, owner: str = "signal") -> str:
+    """With labels that Grafana can paste into a query: a key in place of all others, where there is one."""
+    key = KEY_LABELS[owner]
+    keyed, plain = (re.sub(r"(anomaly_\w+\{)", rf'\1{key}{operator}"", ', series) for operator in ("!=", "="))
+    return f"(max without ({', '.join(KEY_LABELS.values())}) ({plain}) or max by ({key}, {owner}) ({keyed}))"
+
+
+def _chosen(variable: str, *matchers: str) -> str:
+    """With nothing to choose from, the variable is empty and would match all series. No series has a label `unset`."""
+    return "{" + ", ".join([*matchers, f"unset!=`${{{variable}:raw}}`", f"${{{variable}:raw}}"]) + "}"
+
+
 def overview() -> Json:
     chosen = '{signal=~"$signal", ${match:raw}}'
     episodes = f"group without (detector, anomaly_replica) (anomaly_active{chosen})"
@@ -52,9 +66,7 @@ def overview() -> Json:
         for name in ("episode_start_timestamp_seconds", "score", "active", "value", "expected", "missing_seconds")
     )
     worst = f"({start} and ignoring (kind) topk(100, {score} and {active}))"
-    longest = (
-        f"topk(20, sum without (detector, anomaly_replica) (count_over_time(anomaly_active{chosen}[$__range] @ end())))"
-    )
+    durations = f"sum without (detector, anomaly_replica) (count_over_time(anomaly_active{chosen}[$__range] @ end()))"
     series = 'max(sum by (anomaly_replica) (anomaly_exporter_series{{signal=~"$signal", state="{}"}}))'.format
     late = "time() - anomaly_exporter_last_success_timestamp_seconds > anomaly_exporter_step_seconds + 120"
     to_signal = link("anomaly-series", "Show this signal, worst series first", signal="__value.raw", match="match")
@@ -84,7 +96,7 @@ def overview() -> Json:
         ranking(
             "Highest scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see the series.",
-            f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{chosen}[10m]))",
+            _pasteable(f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{chosen}[10m]))"),
             (12, 12),
             links=[_TO_SERIES],
             **_SCORE_BARS,
@@ -118,7 +130,7 @@ def overview() -> Json:
         ranking(
             "Highest group scores of the last 10 minutes",
             "Above 1 is anomalous. Click a bar to see who is responsible.",
-            _once("max_over_time(anomaly_group_score{${match:raw}}[10m])"),
+            _pasteable(_once("max_over_time(anomaly_group_score{${match:raw}}[10m])"), "group"),
             (12, 8),
             links=[_TO_GROUP],
             noValue="No groups",
@@ -127,7 +139,7 @@ def overview() -> Json:
         ranking(
             "Silent for longest",
             "Series that reported steadily and went silent in the last hour.",
-            missing,
+            _pasteable(missing),
             (12, 8),
             links=[_TO_SERIES],
             unit="s",
@@ -146,7 +158,7 @@ def overview() -> Json:
         timeline(
             "Episodes in this time range",
             "The 20 series that were anomalous for longest.",
-            {"": f"{ever} and {longest}"},
+            {"": f"{_pasteable(ever)} and topk(20, {_pasteable(durations)})"},
             (24, 9),
             links=[_TO_SERIES],
         ),
@@ -157,15 +169,17 @@ def overview() -> Json:
 
 def series() -> Json:
     candidates = '{signal="$signal", ${match:raw}}'
-    one, by_detector = "{${series:raw}}", '{detector=~"$detector", ${series:raw}}'
+    one, by_detector = _chosen("series"), _chosen("series", 'detector=~"$detector"')
     variables = [
         variable("signal", "Signal", _SIGNALS),
         _MATCH,
         worst_first(
             "series",
             "Series, worst first",
-            f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{candidates}[$__range]))"
-            f" or 0 * {_once('anomaly_value' + candidates)}",
+            _pasteable(
+                f"max without (detector, anomaly_replica) (max_over_time(anomaly_score{candidates}[$__range]))"
+                f" or 0 * {_once('anomaly_value' + candidates)}"
+            ),
         ),
         variable("detector", "Detector", f"label_values(anomaly_score{one}, detector)", multi=True),
     ]
@@ -238,17 +252,19 @@ def series() -> Json:
 
 
 def groups() -> Json:
-    candidates, one = '{group="$group", ${match:raw}}', "{${which:raw}}"
+    candidates, one = '{group="$group", ${match:raw}}', _chosen("which")
+    highest = f"max_over_time(anomaly_group_score{candidates}[$__range]) or 0 * anomaly_group_entropy{candidates}"
     variables = [
         variable("group", "Group", "label_values(anomaly_group_entropy, group)"),
         _MATCH,
         worst_first(
             "which",
             "Which, worst first",
-            _once(f"max_over_time(anomaly_group_score{candidates}[$__range]) or 0 * anomaly_group_entropy{candidates}"),
+            _pasteable(_once(highest), "group"),
         ),
     ]
     shares = f"anomaly_group_contribution{one}"
+    peaks = f"max without (group, anomaly_replica) ({_peak(shares)})"
     total = f"sum without (group, anomaly_replica) (sum_over_time({shares}[$__range] @ end()))"
     panels = [
         graph(
@@ -267,7 +283,7 @@ def groups() -> Json:
         graph(
             "Responsibility",
             "Each member's share of the anomaly, for the ten most responsible in this time range.",
-            {"": f"max without (group, anomaly_replica) ({_peak(shares)}) and topk(10, {total})"},
+            {"": f"{_pasteable(peaks)} and topk(10, {_pasteable(total)})"},
             (12, 8),
             unit="percentunit",
             stacked=True,
@@ -286,7 +302,7 @@ def groups() -> Json:
         ranking(
             "Responsible now",
             "Each member's share of the open episode. Click a bar to see the series.",
-            f"max without (group, anomaly_replica) ({shares})",
+            _pasteable(f"max without (group, anomaly_replica) ({shares})"),
             (12, 8),
             links=[_TO_SERIES],
             unit="percentunit",
@@ -297,7 +313,7 @@ def groups() -> Json:
         ranking(
             "Highest scores of $group now",
             "All the groups of this name. Click a bar to see one.",
-            _once('anomaly_group_score{group="$group"}'),
+            _pasteable(_once('anomaly_group_score{group="$group"}'), "group"),
             (12, 8),
             links=[_TO_GROUP],
             **_SCORE_BARS,

@@ -1,20 +1,21 @@
 # Alerts on anomaly-exporter's gauges, for Prometheus 2.42 or newer. docs/alerts.md explains each one.
 #
 # Aggregation drops the labels that differ between the exporter's replicas and pods,
-# and keep_firing_for bridges a restart.
+# and keep_firing_for bridges a restart. Under vmalert, $labels also has alertname, alertgroup and severity.
 groups:
   - name: anomalies
     rules:
-      # Ten series or more, which are 5% of all or a quarter of one signal's.
+      # Ten series or more of one team, which are 5% of all or a quarter of one signal's. Series without a team are one.
       # It comes first, so that Alertmanager has it before the alerts that it mutes.
       - alert: AnomalyWidespread
         expr: |-
-          count(group without (detector, anomaly_replica) (anomaly_active)) >= 10
-          and on () (
-            count(group without (detector, anomaly_replica) (anomaly_active))
-              >= 0.05 * max(sum by (anomaly_replica) (anomaly_exporter_series{state="scored"}))
-            or (count by (signal) (group without (detector, anomaly_replica) (anomaly_active)) >= 10)
-              >= 0.25 * max by (signal) (sum by (signal, anomaly_replica) (anomaly_exporter_series{state="scored"})))
+          count by (team) (group without (detector, anomaly_replica) (anomaly_active)) >= 10
+          and on (team) (
+            count by (team) (group without (detector, anomaly_replica) (anomaly_active))
+              >= on () group_left () 0.05 * max(sum by (anomaly_replica) (anomaly_exporter_series{state="scored"}))
+            or (count by (team, signal) (group without (detector, anomaly_replica) (anomaly_active)) >= 10)
+              >= on (signal) group_left ()
+                0.25 * max by (signal) (sum by (signal, anomaly_replica) (anomaly_exporter_series{state="scored"})))
         keep_firing_for: 10m
         labels:
           severity: warning
@@ -22,7 +23,7 @@ groups:
           summary: Many series are anomalous at once.
           description: >-
             {{ $value }} series are anomalous at once
-            {{- range $rank, $signal := query "sort_desc(topk(5, count by (signal) (group without (detector, anomaly_replica) (anomaly_active))))" }}
+            {{- range $rank, $signal := printf "sort_desc(topk(5, count by (signal) (group without (detector, anomaly_replica) (anomaly_active{team=%q}))))" (index $labels "team") | query }}
               {{- if $rank }},{{ else }}:{{ end }} {{ $signal.Value }} of {{ $signal.Labels.signal }}
             {{- end }}.
           dashboard_url: http://localhost:3000/d/anomaly-overview
@@ -40,8 +41,8 @@ groups:
           description: &series_description >-
             {{- $match := "" }}{{ $name := "" }}
             {{- range $label, $text := $labels }}
-              {{- if match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
-              {{- if ne $label "signal" }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
+              {{- if and (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) (not (match "^(alertname|alertgroup|severity)$" $label)) }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
+              {{- if not (match "^(signal|anomaly_.*key|alertname|alertgroup|severity)$" $label) }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
             {{- end }}
             {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
             {{- $kind := "" }}
@@ -71,7 +72,7 @@ groups:
           dashboard_url: &series_dashboard >-
             http://localhost:3000/d/anomaly-series?var-signal={{ urlquery $labels.signal }}&var-match=
             {{- range $label, $text := $labels }}
-              {{- if and (ne $label "signal") (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
+              {{- if and (not (match "^(signal|alertname|alertgroup|severity)$" $label)) (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
             {{- end }}
           runbook_url: docs/alerts.md#anomalydetected
 
@@ -105,8 +106,8 @@ groups:
           description: >-
             {{- $match := "" }}{{ $name := "" }}
             {{- range $label, $text := $labels }}
-              {{- if match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
-              {{- if ne $label "signal" }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
+              {{- if and (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) (not (match "^(alertname|alertgroup|severity)$" $label)) }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
+              {{- if not (match "^(signal|anomaly_.*key|alertname|alertgroup|severity)$" $label) }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
             {{- end }}
             {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
             {{- with printf "60 * ceil(min(anomaly_time_to_limit_seconds{%s}) / 60)" $match | query }}
@@ -126,8 +127,8 @@ groups:
           description: &group_description >-
             {{- $match := "" }}{{ $name := "" }}
             {{- range $label, $text := $labels }}
-              {{- if match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
-              {{- if ne $label "group" }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
+              {{- if and (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) (not (match "^(alertname|alertgroup|severity)$" $label)) }}{{ $match = printf "%s%s=%q," $match $label $text }}{{ end }}
+              {{- if not (match "^(group|anomaly_.*key|alertname|alertgroup|severity)$" $label) }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
             {{- end }}Group {{ $labels.group }}{{ if $name }} of{{ $name }}{{ end }} is anomalous
             {{- $kind := "" }}
             {{- with printf "anomaly_group_episode_start_timestamp_seconds{%s}" $match | query }}{{ $kind = . | first | label "kind" }}{{ end }}
@@ -142,14 +143,14 @@ groups:
             {{- range $rank, $member := printf "sort_desc(topk(3, max without (anomaly_replica, pod_template_hash, controller_revision_hash) (%s)))" $shares | query }}
               {{- if $rank }},{{ else }} Responsible:{{ end }} {{ $member.Labels.signal }}
               {{- range $label, $text := $member.Labels }}
-                {{- if and (ne $label "signal") (not (index $labels $label)) }} {{ $label }}={{ $text }}{{ end }}
+                {{- if and (not (match "^(signal|anomaly_.*key)$" $label)) (not (index $labels $label)) }} {{ $label }}={{ $text }}{{ end }}
               {{- end }} ({{ humanizePercentage $member.Value }})
             {{- end }}
             {{- with printf "max(%s) - 3 > 0" $count | query }} and {{ . | first | value | printf "%.0f" }} more{{ end }}
           dashboard_url: &group_dashboard >-
             http://localhost:3000/d/anomaly-groups?var-group={{ urlquery $labels.group }}&var-match=
             {{- range $label, $text := $labels }}
-              {{- if and (ne $label "group") (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
+              {{- if and (not (match "^(group|alertname|alertgroup|severity)$" $label)) (match "^[a-zA-Z_][a-zA-Z0-9_]*$" $label) }}{{ printf "%s=%q," $label $text | urlquery }}{{ end }}
             {{- end }}
           runbook_url: docs/alerts.md#anomalygroupdetected
 
@@ -179,8 +180,11 @@ groups:
         annotations:
           summary: A series that reported steadily has gone silent.
           description: >-
-            {{ $labels.signal }}{{ if gt (len $labels) 1 }} of{{ end }}
-            {{- range $label, $text := $labels }}{{ if ne $label "signal" }} {{ $label }}={{ $text }}{{ end }}{{ end }}
+            {{- $name := "" }}
+            {{- range $label, $text := $labels }}
+              {{- if not (match "^(signal|anomaly_.*key|alertname|alertgroup|severity)$" $label) }}{{ $name = printf "%s %s=%s" $name $label $text }}{{ end }}
+            {{- end }}
+            {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
             has sent nothing for {{ humanizeDuration $value }}.
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalyseriesmissing

@@ -9,10 +9,11 @@ import yaml
 from pydantic import BaseModel
 
 from exporter.cli.main import build_parser
-from exporter.config.root import ConfigFile, load_config
+from exporter.config.root import ConfigFile
+from exporter.config.source import load_config
 from exporter.config.web import WebConfig
 from exporter.live.service import Service
-from exporter.names import GAUGES, REPLICA_LABEL
+from exporter.names import GAUGES, KEY_LABELS, REPLICA_LABEL
 from exporter.source.shards import Shard
 from tests.stack import ROOT, free_port
 
@@ -69,7 +70,7 @@ def test_metrics(tmp_path):
     finally:
         service.stop()
     names = {*GAUGES, *(family.name + "_total" * (family.type == "counter") for family in families)}
-    assert names | {REPLICA_LABEL} == set(re.findall(r"\banomaly_\w+[a-z]\b(?![*_])", MANUAL))
+    assert names | {REPLICA_LABEL, *KEY_LABELS.values()} == set(re.findall(r"\banomaly_\w+[a-z]\b(?![*_])", MANUAL))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -38,3 +38,4 @@ prometheus:
         honor_labels: true
         static_configs:
           - targets: ["127.0.0.1:10787"]
+            labels: {__tmp_disable_sharding: "true"}  # every shard of Prometheus scrapes its own

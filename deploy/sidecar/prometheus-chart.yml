@@ -37,6 +37,13 @@ server:
   extraVolumeMounts:
     - {name: anomaly-exporter-rules, mountPath: /etc/anomaly-exporter-rules, readOnly: true}
 
+# So that Prometheus loads the rules when they change, or appear after it has started.
+configmapReload:
+  prometheus:
+    extraVolumeDirs: [/etc/anomaly-exporter-rules]
+    extraVolumeMounts:
+      - {name: anomaly-exporter-rules, mountPath: /etc/anomaly-exporter-rules, readOnly: true}
+
 extraScrapeConfigs: |
   - job_name: anomaly-exporter
     honor_labels: true

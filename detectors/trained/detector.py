@@ -1,10 +1,10 @@
 """A fitted model as a detector: it predicts, keeps history to be fitted on, and takes over the results."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,12 @@ class TrainedDetector(Detector):
     def layout(self) -> Layout:
         own = {"history": history_record(self._history_steps), "ticket": TICKET, "last_run": _LAST_RUN}
         return {**own, "shifts": SHIFTS, **self.model.layout, **self._judge.layout}
+
+    def judging_by(self, settings: Settings) -> Self:
+        """For scoring some series differently. The model is shared."""
+        other = copy(self)
+        other._adapt_after, other._judge = settings.adapt_after, Auto(settings)
+        return other
 
     def run(self, state: State, block: Block, frozen: Flags | bool = False) -> Scores:
         """`frozen` marks incidents whose values are trusted all the same. They too are kept out of training."""

@@ -12,8 +12,8 @@ from exporter.backtest.inputs.text import blaming, name_of
 from exporter.backtest.request import Dialect, Request
 from exporter.backtest.settings import adjusted, adjusted_group, chosen_signals, new_signal
 from exporter.config.groups import GroupConfig
-from exporter.config.root import load_config
 from exporter.config.signals import SignalConfig
+from exporter.config.source import load_config
 from exporter.engine.pipeline import SignalPipeline
 from exporter.errors import InputError
 from exporter.series import Frame
@@ -64,6 +64,8 @@ def _file_jobs(request: Request) -> list[Job]:
             raise InputError("a file has no answer to a limit that is a query; give a number with --limit")
         note("the signal's limit is a query, so it is left out; give a number with --limit")
         signal = signal.model_copy(update={"limit": None})
+    if signal.conditions or any(isinstance(limit, str) for limit in signal.limits):
+        note("a file has no answer to the queries in exclude and overrides, so they are left out")
     if request.group and not signal.detectors:
         raise InputError(f"--group: the signal {signal.name!r} has no detector; give one with --detector")
     dialect = replace(request.dialect, timezone=signal.timezone)

@@ -13,6 +13,8 @@ class Dialect:
     date_order: str | None = None  # dmy or mdy
     decimal: str | None = None  # point or comma
     time_column: str | None = None
+    columns: tuple[str, ...] = ()  # of series; all that hold numbers, if none is given
+    label_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

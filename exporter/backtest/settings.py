@@ -33,6 +33,7 @@ def adjusted(signal: SignalConfig, request: Request) -> SignalConfig:
     if "detectors" in update:
         own = {detector.type: detector for detector in signal.detectors}
         update["detectors"] = tuple(own.get(detector.type, detector) for detector in given.detectors)
+    signal = signal.changed(lambda _: {key: update[key] for key in update.keys() & {"detectors"}})
     signal = signal.model_copy(update=update)
     check_installed([signal])
     return signal

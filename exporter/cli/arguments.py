@@ -3,9 +3,6 @@
 import argparse
 from pathlib import Path
 
-lazy from exporter.config.root import Config, load_config
-lazy from exporter.config.signals import check_installed
-
 type Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
@@ -21,18 +18,16 @@ def add_command(subparsers: Subparsers, name: str, summary: str, examples: str) 
 
 
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config.file", dest="config_file", type=Path, metavar="FILE", help="the YAML configuration")
+    parser.add_argument(
+        "--config.file",
+        dest="config_file",
+        type=Path,
+        metavar="FILE",
+        help="the YAML configuration, or a folder of such files",
+    )
     parser.add_argument(
         "--prometheus.url",
         dest="prometheus_url",
         metavar="URL",
         help="replaces prometheus.url of the configuration (default: http://localhost:9090)",
     )
-
-
-def read_config(args: argparse.Namespace) -> Config:
-    """The configuration that the arguments name, if this installation can run it."""
-
-    config = load_config(args.config_file, args.prometheus_url)
-    check_installed(config.signals.values())
-    return config

@@ -63,6 +63,8 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--date-order", choices=["dmy", "mdy"], help="whether 03/04/2027 has the day or the month first")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, which settles 1.234 and 1,234")
     add("--time-column", metavar="NAME", help="the column of timestamps")
+    add("--column", action="append", default=[], metavar="NAME", help="a column to score (default: all with numbers)")
+    add("--label-column", action="append", default=[], metavar="NAME", help="a column that tells series apart")
     add("--encoding", default="utf-8", help="default: utf-8")
 
 
@@ -90,7 +92,14 @@ def run(args: argparse.Namespace) -> int:
         start=args.start,
         end=args.end,
         options={name: value for name, value in options.items() if value is not None},
-        dialect=Dialect(args.encoding, date_order=args.date_order, decimal=args.decimal, time_column=args.time_column),
+        dialect=Dialect(
+            args.encoding,
+            date_order=args.date_order,
+            decimal=args.decimal,
+            time_column=args.time_column,
+            columns=tuple(args.column),
+            label_columns=tuple(args.label_column),
+        ),
         group=args.group,
         incidents=args.incidents,
         report=not args.no_report,

@@ -1,13 +1,16 @@
 """`anomaly-exporter check`."""
 
 import argparse
+import sys
 
 lazy import promql_parser
 
-from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
+from exporter.cli.arguments import Subparsers, add_command, add_config_arguments
 from exporter.errors import InputError
 lazy from exporter.cli.survey import survey
 lazy from exporter.config.root import Config
+lazy from exporter.config.source import ConfigSource
+lazy from exporter.source.inputs import reading_of
 
 _EXAMPLES = """\
   anomaly-exporter check --prometheus.url http://localhost:9090      see which presets have data
@@ -23,10 +26,14 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config = read_config(args)
+    config = ConfigSource(args.config_file, args.prometheus_url).read()
     if args.offline:
         _check_syntax(config)
     print(f"The configuration is valid. Signals: {len(config.signals)}. Groups: {len(config.groups)}.")
+    for name in sorted(config.signals.keys() - config.optional):
+        if counter := reading_of(config.signals[name].query).raw_counter:
+            advice = f"which only ever rises; use rate({counter}[5m])"
+            print(f"warning: the signal {name!r} seems to read a raw counter, {advice}", file=sys.stderr)
     if args.offline:
         return 0
 
@@ -36,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
 def _check_syntax(config: Config) -> None:
     """Online, the server is the judge instead: it may know a dialect or a function that this parser does not."""
     for signal in config.signals.values():
-        for key, query in (("query", signal.query), ("limit", signal.limit)):
+        others = *(("limit", limit) for limit in signal.limits), *(("condition", when) for when in signal.conditions)
+        for key, query in ("query", signal.query), *others:
             try:
                 if isinstance(query, str):
                     promql_parser.parse(query)

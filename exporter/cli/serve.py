@@ -14,9 +14,10 @@ from queue import Empty, SimpleQueue
 
 from exporter import __version__
 from exporter.cli import logs
-from exporter.cli.arguments import Subparsers, add_command, add_config_arguments, read_config
+from exporter.cli.arguments import Subparsers, add_command, add_config_arguments
 from exporter.errors import InputError, RunError
 lazy from exporter.config.fields import parse_duration
+lazy from exporter.config.source import ConfigSource
 lazy from exporter.live.service import Service
 lazy from exporter.live.watch import FileWatch
 lazy from exporter.source.shards import Shard
@@ -60,9 +61,10 @@ def run(args: argparse.Namespace) -> int:
         raise RunError(f"the process may open {files} files, and needs {_FEWEST_FILES} or more; raise ulimit -n")
     shard, save_interval = Shard.parse(args.shard, args.replicas), _save_interval(args.save_interval)
     watch = FileWatch(args.config_file) if args.config_file else None
-    config = read_config(args)
+    source = ConfigSource(args.config_file, args.prometheus_url)
+    config = source.read()
 
-    service = Service(config, lambda: read_config(args), shard, args.storage)
+    service = Service(config, source.read, shard, args.storage)
     server = WebServer(args.address, args.web_config, Routes(service, args.lifecycle))
     try:
         service.start(instance=f"{socket.gethostname()}:{server.url.rpartition(':')[2]}")

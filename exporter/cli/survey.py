@@ -1,7 +1,10 @@
 """What `check` finds out from Prometheus: each query's size and cost, and whether the exporter is scraped properly."""
 
 import sys
+import textwrap
+from contextlib import suppress
 
+from exporter.config.preset import shipped
 from exporter.config.root import Config
 from exporter.config.signals import SignalConfig
 from exporter.engine.groups.pipeline import size_problem
@@ -36,12 +39,18 @@ def survey(config: Config) -> int:
             status = max(status, 2 if error.reason == "query" else 1)
             continue
         keys[name] = answer.frame.keys
+        if name in config.optional - config.required and not (answer.frame.keys or answer.histograms):
+            continue
         series, size = len(answer.frame.keys), _memory(signal, answer.frame)
         gauges = series * signal.gauges_a_series
         remark = answer.remark(answer.frame.overflow) or ("" if series else "no data")
         print(f"{name:{width}}  {series:8}  {gauges:8}  {size / 1e6:6.1f} MB  {remark}".rstrip())
         read, exported, memory = read + series, exported + gauges, memory + size
         status = max(status, int(answer.histograms > 0 and not series))
+    if idle := [name for name in keys if name in config.optional - config.required and not keys[name]]:
+        print(textwrap.fill(f"{len(idle)} signals of presets have no data: {', '.join(idle)}.", 120))
+    if unused := [name for name in config.unused_presets if _has_data(api, shipped(name).signals[0])]:
+        print(f"\nThese presets have data, and are off: {', '.join(unused)}. `presets: auto` turns them on.")
     print(f"\nIt will read {read} series and export about {exported}, in about {memory / 1e6:.0f} MB of memory.")
     sizes = (
         size_problem(group, (key for name in group.signals for key in keys.get(name, ())))
@@ -61,12 +70,20 @@ def _read_newest(api: Api, signal: SignalConfig) -> Answer:
     reader = SignalReader(api, signal)
     newest = reader.newest_step()
     try:
-        return reader.read(newest, newest)
+        answer = reader.read(newest, newest)
+        if reader.newest_step() >= newest:
+            return answer
     except SourceError:
-        # The first reply may have shown that the server's clock is behind ours.
         if reader.newest_step() >= newest:
             raise
-        return _read_newest(api, signal)
+    # The reply has shown that the server's clock is behind ours, or that it withholds its newest steps.
+    return _read_newest(api, signal)
+
+
+def _has_data(api: Api, signal: SignalConfig) -> bool:
+    with suppress(SourceError):
+        return bool(_read_newest(api, signal).frame.keys)
+    return False
 
 
 def _memory(signal: SignalConfig, frame: Frame) -> int:

@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from exporter.config.fields import Duration, FilePath, LabelName, Section, Timeout
+from exporter.config.clouds import AzureAd, GoogleIam, SigV4
+from exporter.config.fields import Duration, FilePath, LabelName, Name, Section, Timeout
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = re.compile("accept-encoding|connection|content-.*|transfer-encoding|x-prometheus-remote-write-version")
+_LOGINS = ("basic_auth", "authorization", "oauth2", "sigv4", "azuread", "google_iam")
 
 
 def _http_url(text: str) -> str:
@@ -117,16 +119,47 @@ class Header(Section):
     files: list[FilePath] = Field(default_factory=list)
 
 
-class Endpoint(Section):
+class Connection(Section):
+    tls_config: TlsConfig = Field(default_factory=TlsConfig)
+    proxy_url: Url | None = Field(default=None, repr=False)
+    no_proxy: str = ""
+    proxy_from_environment: bool = False
+
+    @model_validator(mode="after")
+    def _one_proxy(self) -> Self:
+        _not_both(self, "proxy_url", "proxy_from_environment")
+        if self.no_proxy and not self.proxy_url:
+            raise ValueError("no_proxy needs proxy_url")
+        return self
+
+
+class OAuth2(Connection):
+    client_id: Name
+    client_secret: SecretStr = SecretStr("")
+    client_secret_file: FilePath | None = None
+    token_url: Url = Field(repr=False)
+    scopes: tuple[str, ...] = ()
+    endpoint_params: dict[str, str] = Field(default_factory=dict, repr=False)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        _not_both(self, "client_secret", "client_secret_file")
+        return self
+
+    def __hash__(self) -> int:
+        return hash((self.client_id, self.token_url))
+
+
+class Endpoint(Connection):
     url: Url = Field(repr=False)
     timeout: Timeout = 30
     basic_auth: BasicAuth | None = None
     authorization: Authorization | None = None
-    tls_config: TlsConfig = Field(default_factory=TlsConfig)
+    oauth2: OAuth2 | None = None
+    sigv4: SigV4 | None = None
+    azuread: AzureAd | None = None
+    google_iam: GoogleIam | None = None
     http_headers: dict[Annotated[str, AfterValidator(_header_name)], Header] = Field(default_factory=dict)
-    proxy_url: Url | None = Field(default=None, repr=False)
-    no_proxy: str = ""
-    proxy_from_environment: bool = False
     follow_redirects: bool = True
 
     @property
@@ -135,12 +168,8 @@ class Endpoint(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _not_both(self, "proxy_url", "proxy_from_environment")
-        if self.no_proxy and not self.proxy_url:
-            raise ValueError("no_proxy needs proxy_url")
         logins = {
-            "basic_auth": self.basic_auth,
-            "authorization": self.authorization,
+            **{name: getattr(self, name) for name in _LOGINS},
             "a user in the URL": "@" in self.url,
             "an Authorization header": any(name.lower() == "authorization" for name in self.http_headers),
         }

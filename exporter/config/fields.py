@@ -52,6 +52,11 @@ def shorthand_for(key: str) -> Callable[[object], object]:
     return lambda entry: {key: entry} if isinstance(entry, str) else entry
 
 
+def one_or_many(entries: object) -> object:
+    """Lets `word` stand for `[word]`."""
+    return [entries] if isinstance(entries, str) else entries
+
+
 def _label_name(name: str) -> str:
     if not re.fullmatch(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*", name):
         raise ValueError(f"{name!r} is not a label name: use letters, digits and underscores, and no leading __")

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,14 +17,32 @@ MAX_BYTES = 1 << 20
 _MAX_VALUES = 200_000
 _MAX_DEPTH = 20
 _MAX_PROBLEMS = 20
+# A typo can make a secret part of a key, as in `password:abc`, or of the value before it.
+_PLAIN_KEY = re.compile(r"[\w.-]+")
+_HIDDEN_KEY = "unknown key, not shown in case it is a secret; put a space after a colon, and quote text with a comma"
+_HOLD_SECRETS = ("prometheus", "remote_write", "basic_auth_users", "tls_server_config", "http_server_config")
 
 Location = Sequence[str | int]
 
 
+@dataclass(frozen=True)
+class Document[M: BaseModel]:
+    path: Path
+    root: yaml.Node | None
+    content: M
+
+    def error(self, problem: str, location: Location = ()) -> InputError:
+        return InputError(_placed(self.path, *_find(self.root, location), problem))
+
+
 def load_yaml[M: BaseModel](path: Path, model: type[M]) -> M:
+    return read_yaml(path, model).content
+
+
+def read_yaml[M: BaseModel](path: Path, model: type[M]) -> Document[M]:
     document, root = _read(path)
     try:
-        return model.model_validate(document, context={"folder": path.parent})
+        return Document(path, root, model.model_validate(document, context={"folder": path.parent}))
     except ValidationError as error:
         details = error.errors()
         # A list whose entries all failed is also reported as too short, which would only mislead.
@@ -91,20 +110,23 @@ def _check_shape(path: Path, root: yaml.Node) -> None:
                 if not isinstance(key, yaml.ScalarNode):
                     raise InputError(f"{where}: a key must be plain text; quote text that starts with {{")
                 if key.value in seen:
-                    raise InputError(f"{where}: the key {key.value!r} appears twice")
+                    raise InputError(f"{where}: the key {_shown(key.value)!r} appears twice")
                 seen.add(key.value)
                 pending.append((child, depth + 1))
 
 
 def _describe(path: Path, root: yaml.Node | None, model: type[BaseModel], detail: ErrorDetails) -> str:
-    location = [*detail["loc"], *getattr(detail.get("ctx", {}).get("error"), "location", ())]
+    location = detail["loc"]
     line, written = _find(root, location)
     key = str(location[-1]) if location else ""
+    guarded = len(location) > 1 and location[0] in _HOLD_SECRETS
     if detail["type"] == "extra_forbidden":
         written = written[:-1]
         valid = sorted(_keys_at(model, location[:-1]))
         nearest = difflib.get_close_matches(key.lower(), valid, n=1, cutoff=0)
         problem = f"unknown key {key!r}" + "".join(f"; the nearest valid key is {name!r}" for name in nearest)
+        if re.search(r"[:=]", key) or (detail["input"] is None and guarded) or (guarded and _shown(key) != key):
+            problem = _HIDDEN_KEY
     elif detail["type"] == "missing":
         problem = f"the key {key!r} is required" if isinstance(location[-1], str) else "has too few entries"
     elif detail["type"] == "string_type":
@@ -115,7 +137,19 @@ def _describe(path: Path, root: yaml.Node | None, model: type[BaseModel], detail
         problem = "must be a mapping of keys to values"
     else:
         problem = detail["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in written).lstrip(".")
+    if guarded and detail["type"] != "extra_forbidden":
+        problem = problem.replace(repr(detail["input"]), "this")
+        if detail["input"] is None and written and not _keys_at(model, location[:-1]) & {key}:
+            written[-1] = "..."  # a key of the user's own, without a value
+    return _placed(path, line, written, problem)
+
+
+def _shown(key: str) -> str:
+    return key if _PLAIN_KEY.fullmatch(key) else "..."
+
+
+def _placed(path: Path, line: int, written: Location, problem: str) -> str:
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{_shown(part)}" for part in written).removeprefix(".")
     return f"{path}:{line}: {place + ': ' if place else ''}{problem}"
 
 

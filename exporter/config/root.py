@@ -1,97 +1,141 @@
-"""The whole configuration, with presets expanded into ordinary signals and groups."""
+"""The whole configuration, from one file or several, with presets expanded into ordinary signals and groups."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field
 
 from exporter.config.access import PrometheusConfig, RemoteWriteConfig
-from exporter.config.fields import Section, shorthand_for
+from exporter.config.fields import one_or_many, shorthand_for
 from exporter.config.groups import GroupConfig
-from exporter.config.load import Location, load_yaml
-from exporter.config.signals import SignalConfig, SignalOptions
-from exporter.errors import InputError
-from exporter.promql import add_matchers, parse_matchers
+from exporter.config.judging import Override
+from exporter.config.load import Document, Location
+from exporter.config.overrides import overridden
+from exporter.config.preset import AUTO, PRESETS, PresetConfig, Watched
+from exporter.config.signals import SignalConfig
 
-PresetName = Literal["node", "kubernetes", "http", "prometheus"]
 MOST_SIGNALS = 5000  # each is a query to Prometheus at every step
-_PRESETS = Path(__file__).parent / "presets"
+_Presets = tuple[Annotated[PresetConfig, BeforeValidator(shorthand_for("name"))], ...]
 
 
-class ProblemAt(ValueError):
-    """A conflict between parts of a file, with the location that the message should point to."""
-
-    def __init__(self, message: str, *location: str | int) -> None:
-        super().__init__(message)
-        self.location = location
-
-
-class _Watched(Section):
-    signals: tuple[SignalConfig, ...] = ()
-    groups: tuple[GroupConfig, ...] = ()
-
-    @field_validator("signals", "groups", mode="before")
-    @classmethod
-    def _blank_is_empty(cls, entries: object) -> object:
-        return () if entries is None else entries
-
-
-class PresetConfig(SignalOptions):
-    """A preset's name, with any signal options that are to replace its own."""
-
-    name: PresetName
-    selector: Annotated[str, AfterValidator(parse_matchers)] = ""
-
-    def expand(self) -> _Watched:
-        preset = load_yaml(_PRESETS / f"{self.name}.yml", _Watched)
-        options = {key: getattr(self, key) for key in self.model_fields_set - {"name", "selector"}}
-        # A signal that only watches a limit has many series, and is cheap because it has no model.
-        for_limits = {key: value for key, value in options.items() if key not in ("detectors", "forecast")}
-        signals = []
-        for signal in preset.signals:
-            query = {"query": add_matchers(signal.query, self.selector)}
-            signals.append(signal.model_copy(update=(options if signal.detectors else for_limits) | query))
-        signals = [signal for signal in signals if signal.judges]
-        groups = [group.model_copy(update={"labels": self.labels}) for group in preset.groups]
-        return _Watched.model_construct(signals=tuple(signals), groups=tuple(groups))
-
-
-class ConfigFile(_Watched):
+class ConfigFile(Watched):
     prometheus: PrometheusConfig = Field(default_factory=PrometheusConfig)
-    presets: tuple[Annotated[PresetConfig, BeforeValidator(shorthand_for("name"))], ...] | None = None
+    presets: Annotated[_Presets | None, BeforeValidator(one_or_many)] = None
+    overrides: Annotated[tuple[Override, ...], BeforeValidator(lambda entries: entries or ())] = ()
     remote_write: RemoteWriteConfig | None = None
 
-    @model_validator(mode="after")
-    def _expand_presets(self) -> Self:
-        presets = self.presets or ()
-        if self.presets is None and not self.signals:
-            presets = tuple(PresetConfig(name=name) for name in get_args(PresetName))
-        parts: list[tuple[Location, _Watched]] = [
-            (("presets", index), preset.expand()) for index, preset in enumerate(presets)
-        ]
-        parts.append(((), self))
-        signals: dict[str, SignalConfig] = {}
-        groups: dict[str, GroupConfig] = {}
-        for origin, part in parts:
-            for index, signal in enumerate(part.signals):
-                if signal.name in signals:
-                    raise ProblemAt(f"a second signal is named {signal.name!r}", *origin or ("signals", index))
-                signals[signal.name] = signal
-            for index, group in enumerate(part.groups):
-                if problem := _group_problem(group, signals, groups):
-                    raise ProblemAt(problem, *origin or ("groups", index))
-                groups[group.name] = group
-        if not signals:
-            raise ValueError("nothing to watch: list presets or signals")
-        if len(signals) > MOST_SIGNALS:
-            raise ValueError(
-                f"{len(signals):,} signals, and the limit is {MOST_SIGNALS:,}; one query can return many series"
-            )
-        self._expanded = signals, groups
-        return self
 
-    _expanded: tuple[dict[str, SignalConfig], dict[str, GroupConfig]]
+type Files = Sequence[Document[ConfigFile]]
+NO_FILE = Document(Path(), None, ConfigFile.model_construct())
+
+
+@dataclass(frozen=True)
+class Config:
+    prometheus: PrometheusConfig
+    signals: dict[str, SignalConfig]
+    groups: dict[str, GroupConfig]
+    remote_write: RemoteWriteConfig | None
+    optional: frozenset[str]  # the presets' signals: it is no fault if some of them have no data
+    required: frozenset[str] = frozenset()  # except for these, one of each preset that was named
+    unused_presets: tuple[str, ...] = ()
+    problems: str = ""  # of the files whose changes were refused
+
+
+@dataclass(frozen=True)
+class _Part:
+    file: Document[ConfigFile]
+    origin: Location  # of the entry of `presets`, if it is one
+    watched: Watched
+    preset: str = ""
+    auto: bool = False
+    required: bool = False
+
+
+def combine(files: Files) -> Config:
+    parts = list(_parts(files))
+    signals, groups = _signals(parts), dict[str, GroupConfig]()
+    plain = {name: signal for name, (_, signal) in signals.items()}
+    _check_overrides(files, plain)
+    for part in parts:
+        for index, group in enumerate(part.watched.groups):
+            # One's own signal or group has taken a name that the preset's group needs.
+            if part.auto and (group.name in groups or any(signals[name][0] is not part for name in group.signals)):
+                continue
+            if problem := _group_problem(group, plain, groups):
+                raise part.file.error(problem, part.origin or ("groups", index))
+            groups[group.name] = group
+    final = {name: judged for name, signal in plain.items() if (judged := _with_overrides(signal, files))}
+    if not final:
+        raise files[0].error("nothing to watch: list presets or signals")
+    if len(final) > MOST_SIGNALS:
+        raise files[-1].error(
+            f"{len(final):,} signals, and the limit is {MOST_SIGNALS:,}; one query can return many series"
+        )
+    scored = {name for name, signal in final.items() if signal.detectors}
+    left = {name: tuple(each for each in group.signals if each in scored) for name, group in groups.items()}
+    return Config(
+        _stated_once(files, "prometheus").prometheus,
+        final,
+        {name: group.model_copy(update={"signals": left[name]}) for name, group in groups.items() if left[name]},
+        _stated_once(files, "remote_write").remote_write,
+        frozenset(name for name, (part, _) in signals.items() if part.preset),
+        frozenset(signal.name for part in parts if part.required for signal in part.watched.signals[:1]),
+        tuple(sorted(set(PRESETS) - {part.preset for part in parts})),
+    )
+
+
+def _parts(files: Files) -> Iterator[_Part]:
+    """`auto` comes last, and gives way to all others."""
+    entries = [(file, at, entry) for file in files for at, entry in enumerate(file.content.presets or ())]
+    if not any(file.content.presets is not None or file.content.signals for file in files):
+        entries = [(files[0], 0, PresetConfig(name=AUTO))]
+    for file, at, entry in entries:
+        if entry.name != AUTO:
+            required = "missing" not in entry.model_fields_set or entry.missing == "report"
+            yield _Part(file, ("presets", at), entry.expand(entry.name), entry.name, required=required)
+    yield from (_Part(file, (), file.content) for file in files)
+    named = {(entry.name, entry.prefix) for _, _, entry in entries}
+    for file, at, entry in entries:
+        for name in PRESETS if entry.name == AUTO else ():
+            if (name, entry.prefix) not in named:
+                yield _Part(file, ("presets", at), entry.expand(name), name, auto=True)
+
+
+def _signals(parts: list[_Part]) -> dict[str, tuple[_Part, SignalConfig]]:
+    signals: dict[str, tuple[_Part, SignalConfig]] = {}
+    for part in parts:
+        for index, signal in enumerate(part.watched.signals):
+            first, known = signals.setdefault(signal.name, (part, signal))
+            if known is not signal and (first.auto or not part.auto):
+                where = "" if first.file is part.file else f"; the first is in {first.file.path}"
+                problem = f"a second signal is named {signal.name!r}{where}" + "; set prefix" * bool(part.preset)
+                raise part.file.error(problem, part.origin or ("signals", index))
+    return signals
+
+
+def _check_overrides(files: Files, signals: dict[str, SignalConfig]) -> None:
+    for file in files:
+        for index, override in enumerate(file.content.overrides):
+            if unknown := override.unknown_signals(signals):
+                problem = f"no signal is named {unknown[0]!r}; there are: {', '.join(signals)}"
+                raise file.error(problem, ("overrides", index, "signal"))
+
+
+def _with_overrides(signal: SignalConfig, files: Files) -> SignalConfig | None:
+    meant = [(file, each) for file in files for each in file.content.overrides if each.is_for(signal.name)]
+    try:
+        return overridden(signal, (override for _, override in meant))
+    except ValueError as error:
+        raise meant[-1][0].error(str(error), ("overrides",)) from None
+
+
+def _stated_once(files: Files, key: str) -> ConfigFile:
+    first, *others = [file for file in files if key in file.content.model_fields_set] or [NO_FILE]
+    if others:
+        raise others[0].error(f"only one file may have this section, and {first.path} has it", (key,))
+    return first.content
 
 
 def _group_problem(group: GroupConfig, signals: dict[str, SignalConfig], groups: dict[str, GroupConfig]) -> str:
@@ -106,27 +150,3 @@ def _group_problem(group: GroupConfig, signals: dict[str, SignalConfig], groups:
     if len({signals[name].step for name in group.signals}) > 1:
         return "the signals of a group must share one step"
     return ""
-
-
-@dataclass(frozen=True)
-class Config:
-    prometheus: PrometheusConfig
-    signals: dict[str, SignalConfig]
-    groups: dict[str, GroupConfig]
-    remote_write: RemoteWriteConfig | None
-    optional: frozenset[str]  # the presets' signals: it is no fault if some of them have no data
-
-
-def load_config(path: Path | None, prometheus_url: str | None = None) -> Config:
-    """The file's configuration, or the default one. A URL from the command line replaces the file's."""
-    file = load_yaml(path, ConfigFile) if path else ConfigFile()
-    prometheus = file.prometheus
-    if prometheus_url is not None:
-        try:
-            url = PrometheusConfig(url=prometheus_url).url
-        except ValidationError as error:
-            raise InputError(f"--prometheus.url: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
-        prometheus = prometheus.model_copy(update={"url": url})
-    signals, groups = file._expanded
-    optional = frozenset(signals) - {signal.name for signal in file.signals}
-    return Config(prometheus, signals, groups, file.remote_write, optional)

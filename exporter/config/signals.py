@@ -1,27 +1,23 @@
 """A signal: one query, and how its series are judged."""
 
 import math
-import re
-from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
-from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
+from operator import attrgetter
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from detectors.settings import DAY, HOUR, MINUTE, Settings, Threshold
-from exporter.config.detectors import CONFIGS, DetectorConfig
+from detectors.settings import DAY, MINUTE, Settings
 from exporter.config.fields import (
     AddedLabels,
     Duration,
     LabelName,
     Name,
-    Section,
     format_duration,
-    shorthand_for,
     whole_seconds,
 )
+from exporter.config.judging import Judging, Override
 from exporter.errors import InputError
 from exporter.promql import check_not_own_output
 
@@ -36,74 +32,11 @@ _EXPORTS: dict[Export, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
-class MinDeviation(Section):
-    absolute: Annotated[float, Field(ge=0)] = 0
-    relative: Annotated[float, Field(ge=0)] = 0
-
-
-def _number_or_query(limit: object) -> float | str | None:
-    if limit is None:
-        return None
-    if not isinstance(limit, str | int | float) or not str(limit).strip():
-        raise ValueError("must be a number or a query; quote a query that starts with {")
-    try:
-        number = float(limit)
-    except ValueError:
-        if re.fullmatch(r"[-+0-9.,\s]+[a-zA-Z%]*", text := str(limit).strip()):
-            raise ValueError(f"{text!r} is not a plain number in the unit of the query, like 0.9 or 2e9") from None
-        return check_not_own_output(text)
-    if not math.isfinite(number):
-        raise ValueError("must be a finite number")
-    return number
-
-
-def _with_dashes(text: object) -> object:
-    """A bare number would be read as Unix time, which 20270503 is not meant to be."""
-    if isinstance(text, str) and not re.match(r"[12][0-9]{3}-", text):
-        raise ValueError(f"{text!r} is not a date like 2027-05-03, or a time like 2027-05-03T22:00:00Z")
-    return text
-
-
-class Period(Section):
-    start: Annotated[datetime, BeforeValidator(_with_dashes)]
-    end: Annotated[datetime, BeforeValidator(_with_dashes)]
-
-    def seconds(self, timezone: ZoneInfo) -> tuple[int, int]:
-        """Unix times. A time without an offset is on the signal's clock."""
-        start, end = (int(time.replace(tzinfo=time.tzinfo or timezone).timestamp()) for time in (self.start, self.end))
-        return start, end
-
-
-class ThresholdConfig(Section):
-    type: Literal["auto", "static", "rolling"] = "auto"
-    sigmas: Annotated[float, Field(gt=0)] | None = None
-    window: Annotated[int, Field(ge=5, le=1000)] = 40
-
-    def build(self) -> Threshold:
-        return Threshold(self.type, self.sigmas or (5 if self.type == "rolling" else 3), self.window)
-
-
-class SignalOptions(Section):
+class SignalOptions(Judging):
     step: Duration = MINUTE
     history: Duration = 14 * DAY
-    detectors: tuple[DetectorConfig, ...] = (CONFIGS["auto"](),)
-    threshold: Annotated[ThresholdConfig, BeforeValidator(shorthand_for("type"))] = ThresholdConfig()
-    sensitivity: Annotated[float, Field(gt=0)] = 1
-    direction: Literal["both", "above", "below"] = "both"
-    min_deviation: MinDeviation = MinDeviation()
-    range: tuple[float | None, float | None] = (None, None)
-    for_: Duration = Field(default=0, alias="for")
-    keep_firing_for: Duration = 10 * MINUTE
-    adapt_after: Duration = 6 * HOUR
     missing: Literal["report", "ignore", "zero"] = "report"
-    timezone: str = "UTC"
-    holidays: tuple[Annotated[date, BeforeValidator(_with_dashes)], ...] = ()
-    exclude: tuple[Period, ...] = ()
-    inherit_by: tuple[Name, ...] = ()
-    startup_grace: Duration | None = None
     forecast: tuple[str, ...] = ()
-    limit: Annotated[float | str | None, PlainValidator(_number_or_query)] = None
-    warn_before: Duration = 6 * HOUR
     labels: AddedLabels = Field(default_factory=dict)
     unit: str = ""
     export: tuple[Export, ...] = ("score", "value", "expected", "bounds")
@@ -118,48 +51,12 @@ class SignalOptions(Section):
             raise ValueError(f"must be between 1s and 1d, not {format_duration(step)}")
         return step
 
-    @field_validator("detectors")
-    @classmethod
-    def _each_once(cls, detectors: tuple[DetectorConfig, ...]) -> tuple[DetectorConfig, ...]:
-        if len({detector.type for detector in detectors}) < len(detectors):
-            raise ValueError("names a detector twice")
-        return detectors
-
-    @field_validator("range")
-    @classmethod
-    def _ordered(cls, limits: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
-        if limits[0] is not None and limits[1] is not None and limits[0] >= limits[1]:
-            raise ValueError("the lower limit must be below the upper one")
-        return limits
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except KeyError, ValueError, OSError:
-            raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Berlin") from None
-        return name
-
     @field_validator("forecast")
     @classmethod
     def _distinct_horizons(cls, horizons: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(map(whole_seconds, horizons))) < len(horizons):
             raise ValueError("names a horizon twice")
         return horizons
-
-    @model_validator(mode="after")
-    def _periods_end_after_start(self) -> Self:
-        for start, end in self.excluded_periods:
-            if end <= start:
-                raise ValueError(
-                    f"the exclude period from {datetime.fromtimestamp(start, UTC)} must end after it starts"
-                )
-        return self
-
-    @property
-    def excluded_periods(self) -> list[tuple[int, int]]:
-        return [period.seconds(ZoneInfo(self.timezone)) for period in self.exclude]
 
     @property
     def horizons(self) -> dict[str, int]:
@@ -207,6 +104,7 @@ class SignalOptions(Section):
 class SignalConfig(SignalOptions):
     name: Name
     query: Annotated[str, Field(min_length=1), AfterValidator(check_not_own_output)]
+    _overrides: tuple[Override, ...] = ()  # those with matchers
 
     @model_validator(mode="after")
     def _is_judged(self) -> Self:
@@ -217,7 +115,54 @@ class SignalConfig(SignalOptions):
     @property
     def judges(self) -> list[str]:
         """All that open episodes, by their `detector` label."""
-        return [*(detector.type for detector in self.detectors), *[LIMIT] * (self.limit is not None)]
+        return [*(detector.type for detector in self.detectors), *[LIMIT] * bool(self.limits)]
+
+    @property
+    def limits(self) -> set[float | str]:
+        """Its own, and those of some series."""
+        return {each.limit for each in (self, *self._overrides) if each.limit is not None}
+
+    @property
+    def conditions(self) -> set[str]:
+        return {entry.when for each in (self, *self._overrides) for entry in each.exclude if entry.when}
+
+    @property
+    def for_some_series(self) -> list[Override]:
+        """Its overrides, and one for each entry of `exclude` that has matchers."""
+        overrides = list(self._overrides)
+        for owner in Override.for_all({"exclude": self.exclude}), *self._overrides:
+            for entry in filter(attrgetter("match"), owner.exclude):
+                match = ",".join(filter(None, (owner.match, entry.match)))
+                overrides.append(
+                    Override.model_construct(match=match, exclude=(entry.model_copy(update={"match": ""}),))
+                )
+        return overrides
+
+    @property
+    def variants(self) -> list[Self]:
+        """Itself, and itself under each override alone."""
+        return [self, *map(self.with_override, self._overrides)]
+
+    def with_override(self, override: Override) -> Self:
+        return self.model_copy(update=override.options | {"exclude": self.exclude + override.exclude})
+
+    def with_overrides(self, overrides: Iterable[Override]) -> Self:
+        signal = self.model_copy()
+        signal._overrides = tuple(overrides)
+        return signal
+
+    def changed(self, change: Callable[[Mapping[str, Any]], Mapping[str, Any]]) -> Self:
+        """With new values for some options, worked out from the present ones: its own, and those of its overrides."""
+        own = {key: getattr(self, key) for key in SignalOptions.model_fields}
+        overrides = []
+        for override in self._overrides:
+            new = change(own | override.options)
+            overrides.append(override.setting({key: new.get(key, old) for key, old in override.options.items()}))
+        return self.model_copy(update=change(own)).with_overrides(overrides)
+
+    def without_models(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Of options for many signals. One that only watches a limit has many series, and is cheap for that reason."""
+        return {key: value for key, value in options.items() if self.detectors or key not in ("detectors", "forecast")}
 
 
 def check_installed(signals: Iterable[SignalConfig]) -> None:

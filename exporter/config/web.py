@@ -67,6 +67,14 @@ class WebConfig(Section):
     http_server_config: HttpServerConfig = Field(default_factory=HttpServerConfig)
     basic_auth_users: dict[str, Annotated[SecretStr, AfterValidator(_bcrypt_hash)]] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, sections: object) -> object:
+        """As in the toolkit. A misspelt key is still refused."""
+        if not isinstance(sections, dict):
+            return sections
+        return {key: value for key, value in sections.items() if value not in (None, {}) or key not in cls.model_fields}
+
     @property
     def protections(self) -> set[str]:
         """The keys that keep someone out."""

@@ -10,7 +10,7 @@ from detectors.limits.detector import latest_seconds_left
 from detectors.settings import MINUTE
 from exporter.config.signals import LIMIT
 from exporter.engine import recent, silence
-from exporter.engine.pipeline import SignalPipeline
+from exporter.engine.pipeline import EXCLUDED, SignalPipeline
 from exporter.engine.results import WORST_SHOWN, Column, OpenEpisode, Sheet, Snapshot
 
 _AFTERMATH = 30 * MINUTE  # for which a lean signal goes on exporting a series after its episode
@@ -19,12 +19,14 @@ _AFTERMATH = 30 * MINUTE  # for which a lean signal goes on exporting a series a
 def snapshot_of(pipeline: SignalPipeline) -> Snapshot:
     signal, now = pipeline.signal, pipeline.position
     roster, seen = pipeline.population.index.roster, pipeline.population.presence
-    known = seen["samples"] > 0
+    known = (seen["samples"] > 0) & pipeline.variants.rows_with(roster, lambda variant: not variant.off)
     live = known if signal.missing == "zero" else known & (seen["last_seen"] == now)
     shown = live & _near_episodes(pipeline) if signal.lean else live
     columns = list(_outlook(pipeline, live))
-    if signal.missing == "report" and (known & ~live).any() and not pipeline.calendar.excluded(np.array([now]))[0]:
-        columns.append(Column("anomaly_missing_seconds", silence.missing_seconds(seen, now, signal.step)))
+    if signal.missing == "report" and (known & ~live).any():
+        excused = pipeline.population.table.state().get(EXCLUDED, False)
+        seconds = np.where(excused, np.nan, silence.missing_seconds(seen, now, signal.step))
+        columns.append(Column("anomaly_missing_seconds", seconds))
     if "value" in signal.export:
         values = pipeline.shown(pipeline.detectors[0])["recent"]["value"]
         columns.append(Column("anomaly_value", np.where(shown, values, np.nan)))
@@ -60,9 +62,11 @@ def _near_episodes(pipeline: SignalPipeline) -> Flags:
 
 def _outlook(pipeline: SignalPipeline, live: Flags) -> Iterator[Column]:
     table = pipeline.population.table
-    for horizon, lines in pipeline.scoring.latest_forecasts(table, pipeline.position).items():
+    for horizon, lines in pipeline.scoring.latest_forecasts(
+        table, pipeline.population.index.roster, pipeline.position
+    ).items():
         for name, line in zip(pipeline.signal.forecast_lines, lines, strict=False):
             yield Column(f"anomaly_{name}", np.where(live, line, np.nan), {"detector": "auto", "horizon": horizon})
-    if pipeline.signal.limit is not None:
+    if LIMIT in pipeline.detectors:
         left = latest_seconds_left(table.state(f"{LIMIT}/"))
         yield Column("anomaly_time_to_limit_seconds", np.where(live, left.round(), np.nan))

@@ -1,11 +1,13 @@
 """One signal, from frames of samples to scores and episodes. The live exporter and backtests both run this."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from detectors.contract import Arrays, Block, Flags, Ints, State
-from detectors.episodes import EPISODE_REASON, EpisodeTracker, follow_reasons
+from detectors.contract import Arrays, Block, Flags, Floats, Ints, Scores, State
+from detectors.episodes import EPISODE_REASON, Episodes, EpisodeTracker, follow_reasons
 from detectors.limits.detector import Exhaustion
 from detectors.migrations import migrated, stamped
 from detectors.presence import Standing, observe
@@ -15,22 +17,35 @@ from detectors.table import prefixed, with_room
 from exporter.config.groups import PeersBy
 from exporter.config.signals import LIMIT, SignalConfig
 from exporter.engine import recent
-from exporter.engine.calendar import Calendar
+from exporter.engine.exclusions import Exclusions
 from exporter.engine.gaps import GapWatch
 from exporter.engine.population import Population
-from exporter.engine.results import Outcome
+from exporter.engine.results import BASELINE, Outcome
 from exporter.engine.scoring import FORECAST, Scoring
 from exporter.engine.seating import SeatedFrame
 from exporter.engine.silence import steps_before_a_newcomer
 from exporter.engine.training import Training
+from exporter.engine.variants import Rows, Variant, Variants
 from exporter.series import Frame, Questions, pack_keys, unpack_keys
 
+EXCLUDED = "excluded"  # the array that says so of the last step
 _CELLS_A_BLOCK = 100_000
 _FEWEST_STEPS_A_BLOCK = 5  # every block pulls each series' state through the processor's cache again
 
 
 def saved_detectors(saved: Arrays) -> set[str]:
     return {name.split("/")[1] for name in saved if name.startswith("shown/")}
+
+
+def _for_some(auto: Scores, unwanted: Flags) -> dict[str, Scores]:
+    """Groups still hear the series that an override has given other detectors."""
+    if not unwanted.any():
+        return {}
+    lines = {
+        name: np.where(unwanted[:, None], np.nan, getattr(auto, name))
+        for name in ("expected", "lower", "upper", "score")
+    }
+    return {BASELINE: auto, "auto": replace(auto, **lines)}
 
 
 class SignalPipeline:
@@ -41,20 +56,23 @@ class SignalPipeline:
         self.signal = signal
         self.position = 0  # the last step that was scored
         self.refused = 0  # series in the last frame that had no room
-        self.calendar = Calendar(signal)
-        self.scoring = Scoring(signal, training, trains)
+        self.variants = Variants(signal)
+        self.scoring = Scoring(self.variants, training, trains)
         self.detectors = signal.judges
-        self._exhaustion = None if signal.limit is None else Exhaustion(signal.settings, signal.warn_before)
-        self._episodes = EpisodeTracker(signal.settings)
+        self._exclusions = Exclusions(self.variants) if signal.exclude or signal.for_some_series else None
+        self._exhaustion = cache(lambda variant: Exhaustion(variant.signal.settings, variant.signal.warn_before))
+        self._episodes = cache(lambda variant: EpisodeTracker(variant.signal.settings))
         self._gaps = GapWatch(signal)
         learned, own = dict(self.scoring.layout), dict(self._gaps.layout)
-        if self._exhaustion:
-            learned |= prefixed(f"{LIMIT}/", self._exhaustion.inherited)
-            own |= prefixed(f"{LIMIT}/", self._exhaustion.own)
-        each = {**self._episodes.layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
+        if LIMIT in self.detectors:
+            learned |= prefixed(f"{LIMIT}/", self._exhaustion(self.variants.base).inherited)
+            own |= prefixed(f"{LIMIT}/", self._exhaustion(self.variants.base).own)
+        if self._exclusions:
+            own[EXCLUDED] = np.dtype(bool)
+        each = {**self._episodes(self.variants.base).layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
         for name in self.detectors:
             own |= prefixed(f"shown/{name}/", each)
-        self.population = Population(signal, peers_by, learned, own)
+        self.population = Population(self.variants, peers_by, learned, own)
 
     def shown(self, detector: str) -> State:
         """A detector's `episode`, `reason` and `recent` arrays."""
@@ -91,7 +109,7 @@ class SignalPipeline:
         self.refused = int(np.count_nonzero(rows < 0)) + frame.overflow
         seated, start = SeatedFrame(frame, rows, population), 0
         sparse = signal.missing == "zero"
-        heirs = bool(signal.inherit_by) and not sparse
+        heirs = population.has_heirs and not sparse
         while start < len(frame.times):
             end = start + max(_FEWEST_STEPS_A_BLOCK, _CELLS_A_BLOCK // max(population.table.size, 1))
             times, present = frame.times[start:end], seated.present(slice(start, end))
@@ -123,13 +141,18 @@ class SignalPipeline:
         standing[withheld] = Standing.DARK  # to a group, a value that is withheld is not one that is missing
         if sparse:
             present = (seen["samples"] > 0)[:, None] & (times >= seen["first_seen"][:, None])
-        clock, excluded = self.calendar.clock(times), self.calendar.excluded(times)
+        table, roster = self.population.table, self.population.index.roster
+        clock, excluded = self.variants.base.calendar.clock(times), np.zeros(len(times), bool)
+        if self._exclusions:
+            excluded = self._exclusions.at(roster, seated.frame, steps)
+            table.state()[EXCLUDED][:] = excluded[:, -1]
         judged = np.where(excluded | (times < seen["grace_until"][:, None]), np.nan, values)
-        table, block, seconds_left = self.population.table, Block(times, clock, judged, judged), None
-        scores, forecasts = self.scoring.run(table, block)
-        if self._exhaustion:
-            limits = seated.limits(steps, self.signal.limit)
-            scores[LIMIT], seconds_left = self._exhaustion.run(table.state(f"{LIMIT}/"), block, limits)
+        block, seconds_left = Block(times, clock, judged, judged), None
+        scores, forecasts = self.scoring.run(table, roster, block)
+        if self._exclusions and "auto" in self.detectors:
+            scores |= _for_some(scores["auto"], self.variants.rows_without(roster, "auto"))
+        if LIMIT in self.detectors:
+            scores[LIMIT], seconds_left = self._run_limits(block, seated, steps)
         if sparse:
             # Rows learn from zeros before their series exists, but have nothing to show for it.
             for matrix in (values, *(verdict.score for verdict in scores.values())):
@@ -137,14 +160,32 @@ class SignalPipeline:
         episodes, reasons = {}, {}
         for name in self.detectors:
             shown = self.shown(name)
-            episodes[name] = self._episodes.run(shown, times, scores[name].score, scores[name].kind)
+            episodes[name] = self.variants.run(roster, shown, partial(self._track, times, scores[name]))
             reasons[name] = follow_reasons(shown["reason"], episodes[name], scores[name].score, scores[name].reason)
             recent.record(shown["recent"], times, self.signal.step, values, scores[name], self.scoring.live_from)
         self.position = int(times[-1])
-        roster = self.population.index.roster
         return Outcome(
             roster, times, clock, values, standing, excluded, scores, episodes, reasons, seconds_left, forecasts
         )
+
+    def _run_limits(self, block: Block, seated: SeatedFrame, steps: slice) -> tuple[Scores, Floats]:
+        roster, limits = self.population.index.roster, seated.limits(steps, self.signal.limit)
+        for variant, rows in self.variants.parts(roster):
+            if variant.signal.limit != self.signal.limit:
+                limits[rows] = seated.limits(steps, variant.signal.limit)[rows]
+        if self._exclusions:  # a limit that was taken away must not linger
+            unlimited = self.variants.rows_with(roster, lambda variant: variant.signal.limit is None)
+            block = replace(block, values=np.where(unlimited[:, None], np.nan, block.values))
+        return self.variants.run(
+            roster,
+            self.population.table.state(f"{LIMIT}/"),
+            lambda variant, state, rows: self._exhaustion(variant).run(
+                state, variant.part_of(block, rows), limits[rows]
+            ),
+        )
+
+    def _track(self, times: Ints, scores: Scores, variant: Variant, state: State, rows: Rows) -> Episodes:
+        return self._episodes(variant).run(state, times, scores.score[rows], scores.kind[rows])
 
     def continue_episodes(self, former: SignalPipeline) -> None:
         """Take over the open episodes of a pipeline that this one replaces, so that no alert is sent twice."""
@@ -175,11 +216,13 @@ class SignalPipeline:
 
     def _additions(self, saved: Arrays) -> Arrays:
         """What only some settings need starts afresh when they are set, and costs nothing else that was learned."""
-        settings = self.signal.settings
-        optional = tuple(f"/{name}" for name in (*threshold_layout(settings.threshold), *settings_layout(settings)))
+        needs = self.variants.layout(
+            lambda each: {**threshold_layout(each.settings.threshold), **settings_layout(each.settings)}
+        )
+        optional = tuple(f"/{name}" for name in needs)
         return {
             name: with_room(len(saved["presence"]), rows.dtype)
             for name, rows in self.population.table.state().items()
-            if name.startswith((f"{LIMIT}/", f"shown/{LIMIT}/", FORECAST, "gaps")) or name.endswith(optional)
+            if name.startswith((f"{LIMIT}/", f"shown/{LIMIT}/", FORECAST, "gaps", EXCLUDED)) or name.endswith(optional)
             if name not in saved or saved[name].dtype != rows.dtype
         }

@@ -14,14 +14,17 @@ from exporter.config.groups import PeersBy
 from exporter.config.signals import SignalConfig
 from exporter.engine import silence
 from exporter.engine.index import SeriesIndex
+from exporter.engine.variants import Variants
 from exporter.engine.workloads import donors_for, last_of_their_kind, workload_of
 from exporter.series import UNSEEN, Frame
 
 
 class Population:
-    def __init__(self, signal: SignalConfig, peers_by: PeersBy, learned: Layout, other: Layout) -> None:
+    def __init__(self, variants: Variants, peers_by: PeersBy, learned: Layout, other: Layout) -> None:
         """Heirs inherit the `learned` arrays, and start the `other` ones afresh."""
-        self._signal, self._peers_by = signal, peers_by
+        signal = variants.base.signal
+        self._signal, self._variants, self._peers_by = signal, variants, peers_by
+        self.has_heirs = any(each.inherit_by for each in signal.variants)
         self._learned = list(learned)
         self._hidden = int(signal.missing == "zero")
         self.table = Table({**learned, **other, "presence": PRESENCE})
@@ -67,17 +70,18 @@ class Population:
 
     def inherit(self, heirs: Ints, now: int, scored: Flags, calm: Flags) -> None:
         """Start series at their first sample from what another of their workload has learned."""
+        heirs = heirs[[bool(signal.inherit_by) for signal in self._settings_of(heirs)]]
         donors = donors_for(self.presence, heirs, scored, calm)
         heirs, donors = heirs[donors >= 0], donors[donors >= 0]
         self.table.inherit(heirs, donors, self._learned)
-        self.presence["grace_until"][heirs] = now + self._signal.grace
+        self.presence["grace_until"][heirs] = [now + signal.grace for signal in self._settings_of(heirs)]
 
     def forget(self, now: int, coming: Ints | None = None) -> None:
         """The rows in `coming` keep their names: their series may have samples in the rest of the frame."""
         rows = silence.forgotten(self.presence, now, self._signal.step, sparse=bool(self._hidden))
         if not len(rows):
             return
-        if self._signal.inherit_by and self._signal.limit is not None:
+        if self.has_heirs and self._signal.limits:
             rows = np.setdiff1d(rows, last_of_their_kind(self.presence, now))
         if coming is not None:
             self._start(np.intersect1d(rows, coming), now)
@@ -96,8 +100,11 @@ class Population:
             self.table.inherit(rows, np.zeros_like(rows), self._learned)
 
     def _assign_workloads(self, rows: Ints) -> None:
-        shared = self._signal.inherit_by, self._peers_by
-        self.presence["workload"][rows] = [workload_of(key, *shared) for key in self.index.roster.keys[rows]]
+        pairs = zip(self.index.roster.keys[rows], self._settings_of(rows), strict=True)
+        self.presence["workload"][rows] = [workload_of(key, signal.inherit_by, self._peers_by) for key, signal in pairs]
+
+    def _settings_of(self, rows: Ints) -> list[SignalConfig]:
+        return [self._variants.of(key).signal for key in self.index.roster.keys[rows]]
 
     def _remove(self, rows: Ints) -> None:
         self.index.remove(rows)

@@ -11,6 +11,8 @@ from detectors.episodes import Episodes
 from detectors.presence import Codes
 from exporter.series import Roster
 
+BASELINE = "baseline"  # the scores of `auto` for all series, where only some are judged by it
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -21,7 +23,7 @@ class Outcome:
     clock: Ints  # see Block.clock
     values: Floats  # as observed, even where they were not judged
     standing: Codes  # a Standing
-    excluded: Flags  # for each step: inside an `exclude` period
+    excluded: Flags  # by `exclude`, or because it is off
     scores: Mapping[str, Scores]  # for each judge, and for `auto` if there is any detector
     episodes: Mapping[str, Episodes]
     reasons: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the open episode's REASON so far
@@ -30,7 +32,7 @@ class Outcome:
 
     @property
     def baseline(self) -> Scores:
-        return self.scores["auto"]
+        return self.scores.get(BASELINE) or self.scores["auto"]
 
     def columns(self, steps: slice) -> Self:
         """The part that groups need, for some of the steps."""
@@ -40,7 +42,7 @@ class Outcome:
             clock=self.clock[steps],
             values=self.values[:, steps],
             standing=self.standing[:, steps],
-            excluded=self.excluded[steps],
+            excluded=self.excluded[..., steps],
             scores={"auto": Scores(**{name: matrix[:, steps] for name, matrix in vars(self.baseline).items()})},
             episodes={},
             reasons={},
@@ -67,6 +69,7 @@ class Sheet:
     labels: Mapping[str, str]  # added to every sample
     columns: list[Column]
     reserved: frozenset[str] = frozenset()  # label names that columns use, beyond names.OWN_LABELS
+    by: tuple[str, ...] | None = None  # where the rows are a group's members: the labels that are the group's
 
 
 @dataclass(frozen=True)

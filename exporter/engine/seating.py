@@ -29,8 +29,8 @@ class SeatedFrame:
         return self._seat(self._told, self._fates[:, steps], 0)
 
     def limits(self, steps: slice, limit: float | str | None) -> Floats:
-        if self.frame.limits is not None:
-            return self._seat(self._rows, self.frame.limits[:, steps], np.nan)
+        if isinstance(limit, str) and limit in self.frame.limits:
+            return self._seat(self._rows, self.frame.limits[limit][:, steps], np.nan)
         return np.full((self._size, len(self.frame.times[steps])), limit if isinstance(limit, float) else np.nan)
 
     def samples(self, steps: slice) -> Floats | None:

@@ -3,6 +3,9 @@
 No threshold tells a nightly job from an incident then, so an episode must also last. docs/accuracy.md has the figures.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from detectors.settings import LEARNING, MINUTE
 from exporter.config.detectors import CONFIGS
 from exporter.config.groups import GroupConfig
@@ -14,20 +17,23 @@ _LASTING_STEPS = 15  # and at most as many minutes
 
 
 def cautious_signal(signal: SignalConfig) -> SignalConfig:
-    changes = {
-        "detectors": (CONFIGS["auto"](),) if signal.detectors else (),  # it needs no training
-        "history": min(YOUNG_STEPS * signal.step, signal.history),
-        "warn_before": int(_WARNING * signal.warn_before),
-    }
-    return signal.model_copy(update=changes | _judging(signal, signal.step))
+    return signal.changed(_cautious_options)
 
 
 def cautious_group(group: GroupConfig, step: int) -> GroupConfig:
-    return group.model_copy(update=_judging(group, step))
+    return group.model_copy(update=_judging(dict(group), step))
 
 
-def _judging(entry: SignalConfig | GroupConfig, step: int) -> dict[str, object]:
+def _cautious_options(options: Mapping[str, Any]) -> dict[str, object]:
+    return _judging(options, options["step"]) | {
+        "detectors": (CONFIGS["auto"](),) if options["detectors"] else (),  # it needs no training
+        "history": min(YOUNG_STEPS * options["step"], options["history"]),
+        "warn_before": int(_WARNING * options["warn_before"]),
+    }
+
+
+def _judging(options: Mapping[str, Any], step: int) -> dict[str, object]:
     return {
-        "sensitivity": _SENSITIVITY * entry.sensitivity,
-        "for_": max(entry.for_, _LASTING_STEPS * min(step, MINUTE)),
+        "sensitivity": _SENSITIVITY * options["sensitivity"],
+        "for_": max(options["for_"], _LASTING_STEPS * min(step, MINUTE)),
     }

@@ -8,14 +8,13 @@ from operator import attrgetter
 from typing import Any
 
 from detectors.contract import Arrays
-from exporter.config.groups import peers_by
 from exporter.config.root import Config
 from exporter.live.group_job import GroupJob
 from exporter.live.job import Job
 from exporter.live.lessons import Lessons
 from exporter.live.scheduler import Queue, Scheduler, Turn
 from exporter.live.signal_job import SignalJob, Surroundings
-from exporter.source.api import Api
+from exporter.source.api import Api, Quirks
 from exporter.source.bundle import FEWEST_QUERIES, MOST_QUERIES, Bundle
 from exporter.source.clock import ServerClock
 
@@ -24,11 +23,8 @@ log = logging.getLogger(__name__)
 
 class Fleet:
     def __init__(self, config: Config, around: Surroundings, clock: ServerClock) -> None:
-        self.config, api = config, Api(config.prometheus, clock)
-        self.signals = {
-            name: SignalJob(options, api, around, name in config.optional, peers_by(name, config.groups.values()))
-            for name, options in config.signals.items()
-        }
+        self.config, api = config, Api(config.prometheus, clock, Quirks())
+        self.signals = {name: SignalJob(options, api, around, config) for name, options in config.signals.items()}
         self.groups = [GroupJob(group, self.signals, around.shard, around.board) for group in config.groups.values()]
         self.jobs: list[Job[Any]] = [*self.signals.values(), *self.groups]
         for signal in self.signals.values():

@@ -7,8 +7,9 @@ from prometheus_client.registry import Collector
 
 from exporter.live.fleet import Fleet
 from exporter.live.signal_job import SignalJob
-from exporter.names import PREFIX
+from exporter.names import PREFIX, signal_info
 
+_PROGRESS = "warmup_progress_ratio"  # the one gauge of a signal that sleeps, since scripts wait for it
 _SIGNAL_GAUGES: dict[str, tuple[str, Callable[[SignalJob], float]]] = {
     "last_success_timestamp_seconds": ("When a query last succeeded, or 0.", lambda job: job.track.last_success),
     "step_seconds": ("The signal's step.", lambda job: job.step),
@@ -18,7 +19,7 @@ _SIGNAL_GAUGES: dict[str, tuple[str, Callable[[SignalJob], float]]] = {
     ),
     "delay_seconds": ("How long after its time a step is read.", lambda job: job.reader.delay),
     "signal_required": ("1 if it is a fault for the query to return nothing.", lambda job: job.required),
-    "warmup_progress_ratio": ("The share of history that has been read.", lambda job: job.progress),
+    _PROGRESS: ("The share of history that has been read.", lambda job: job.progress),
 }
 
 
@@ -31,20 +32,19 @@ class FleetCollector(Collector):
 
     def collect(self) -> Iterable[Metric]:
         fleet = self._fleet()
+        awake = [job for job in fleet.signals.values() if not job.asleep]
         for name, (description, read) in _SIGNAL_GAUGES.items():
             family = GaugeMetricFamily(PREFIX + name, description, labels=["signal"])
-            for job in fleet.signals.values():
+            for job in fleet.signals.values() if name == _PROGRESS else awake:
                 family.add_metric([job.name], read(job))
             yield family
 
-        info = GaugeMetricFamily(
-            "anomaly_signal_info", "A signal's unit and query.", labels=["signal", "unit", "query"]
-        )
+        info = GaugeMetricFamily("anomaly_signal_info", "A signal's unit and query.")
         series = GaugeMetricFamily(
             f"{PREFIX}series", "Series in each state.", labels=["signal", "state", *self._replica]
         )
-        for job in fleet.signals.values():
-            info.add_metric([job.name, job.signal.unit, job.signal.query], 1)
+        for job in awake:
+            info.add_sample(info.name, signal_info(job.name, job.signal.unit, job.signal.query), 1)
             snapshot = job.shown
             for state, count in snapshot.counts.items() if snapshot else ():
                 series.add_metric([job.name, state, *self._replica.values()], count)

@@ -15,7 +15,7 @@ from exporter.live.signal_job import SignalJob
 from exporter.live.track import LIVE_LAG, Track
 from exporter.source.replies import Answer
 
-_PAUSE = 1
+_PAUSE, _PAUSE_FOR_SLEEPERS = 1, 20
 
 
 class Lesson:
@@ -82,6 +82,8 @@ class Lessons:
         unfinished = [job for job in self._signals.values() if job.successor or any(g.successor for g in job.groups)]
         if not unfinished or unfinished[0].stopped.is_set():
             return None
+        if not (unfinished := [job for job in unfinished if not job.asleep]):
+            return Turn(queue, _PAUSE_FOR_SLEEPERS)
         lesson = next((lesson for lesson in self._open if lesson.due_at <= time.monotonic()), None)
         if lesson := lesson or self._begin(unfinished):
             if lesson.work():

@@ -10,6 +10,7 @@ import numpy as np
 from detectors.contract import Arrays
 from detectors.settings import DAY, WEEK
 from exporter.config.groups import GroupConfig
+from exporter.config.judging import Override
 from exporter.config.signals import SignalConfig
 from exporter.pods import POD_NAME
 from exporter.source.shards import Shard
@@ -71,12 +72,20 @@ def group_lineage(group: GroupConfig, signals: list[SignalConfig], shard: Shard)
 
 def _shared(signal: SignalConfig, shard: Shard) -> dict[str, str]:
     share = f"{signal.shard_by} {shard.index}/{shard.count}" if signal.shard_by else ""
-    return {"step": str(signal.step), "timezone": signal.timezone, "shard": share}
+    zones = (f"{each.match} {each.timezone}" for each in signal.for_some_series if "timezone" in each.options)
+    return {"step": str(signal.step), "timezone": " ".join([signal.timezone, *zones]), "shard": share}
 
 
 def _periods(signal: SignalConfig) -> Iterable[tuple[str, int, int]]:
-    for start, end in signal.excluded_periods:
-        yield "exclude", start, end
-    for day in signal.holidays:
-        midnight = int(datetime.combine(day, time(), ZoneInfo(signal.timezone)).timestamp())
-        yield "holiday", midnight, midnight + DAY
+    """Schedules and conditions hold from when they are set, and unlearn nothing."""
+    for override in (
+        Override.for_all({"exclude": signal.exclude, "holidays": signal.holidays}),
+        *signal.for_some_series,
+    ):
+        zone = ZoneInfo(override.options.get("timezone", signal.timezone))
+        for entry in override.exclude:
+            if not entry.match and (period := entry.period(zone)):
+                yield f"exclude{override.match}", *period
+        for day in override.holidays:
+            midnight = int(datetime.combine(day, time(), zone).timestamp())
+            yield f"holiday{override.match}", midnight, midnight + DAY

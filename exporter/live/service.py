@@ -94,7 +94,10 @@ class Service:
                 log.error(f"keeping the old configuration: {error}")
                 return self.config_error
             self._start(fleet, self.fleet)
-            self.config_error = ""
+            self.config_error = fleet.config.problems
+            if self.config_error:
+                log.error(f"reloaded, but keeping the old content of some files: {self.config_error}")
+                return self.config_error
             self._reloaded.set_to_current_time()
             log.info("configuration reloaded")
             return ""
@@ -120,10 +123,11 @@ class Service:
         learned = self._retire(old, fleet) if old else {}
         if not old or old.config.remote_write != fleet.config.remote_write:
             self._replace_writer(fleet.config)
-        for name in fleet.signals:
-            self._around.metrics.add(name)
         self.fleet, store = fleet, self._saver and self._saver.store
         fleet.start(lambda name: learned.pop(name, None) or (store.load(name) if store else None), self._scheduler)
+        for name, job in fleet.signals.items():
+            if not job.may_sleep:
+                self._around.metrics.add(name)
 
     def _retire(self, old: Fleet, new: Fleet) -> dict[str, Arrays]:
         """Stop the old jobs, and return what those that go on have learned."""

@@ -9,7 +9,8 @@ from detectors.contract import Arrays
 from detectors.settings import MINUTE
 from exporter.config.detectors import CONFIGS
 from exporter.config.fields import format_duration
-from exporter.config.groups import PeersBy
+from exporter.config.groups import peers_by
+from exporter.config.root import Config
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.pipeline import SignalPipeline, saved_detectors
@@ -34,6 +35,7 @@ from exporter.source.shards import Shard
 CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
 _FEW_STEPS = 4 * YOUNG_STEPS  # so many are read without a stand-in
 _SLOW_SECONDS = 5
+_LONGEST_NAP = 15  # steps; new series need four times as many before they have a score
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class Surroundings:
 
 
 class SignalJob(Job[SignalPipeline]):
-    def __init__(self, signal: SignalConfig, api: Api, around: Surroundings, optional: bool, peers_by: PeersBy) -> None:
-        self.signal, self._around, self._optional, self._peers_by = signal, around, optional, peers_by
+    def __init__(self, signal: SignalConfig, api: Api, around: Surroundings, config: Config) -> None:
+        self.signal, self._around, self._peers_by = signal, around, peers_by(signal.name, config.groups.values())
+        self._optional, self._named = signal.name in config.optional, signal.name in config.required
         super().__init__("signal", signal.name, signal.step, signal_lineage(signal, around.shard), around.board)
         self.reader = SignalReader(api, signal, around.shard)
         self.groups: list[GroupJob] = []
@@ -59,6 +62,7 @@ class SignalJob(Job[SignalPipeline]):
         self.track = Track(self.state, self.reader, self._context)
         self.learning: Track | None = None  # the successor's
         self._remark = ""
+        self._nap = 0  # steps for which it sleeps
 
     def resume(self, load: Callable[[str], Arrays | None]) -> None:
         super().resume(load)
@@ -67,7 +71,7 @@ class SignalJob(Job[SignalPipeline]):
 
     def lend(self) -> Track:
         """History for a group, through a pipeline that is not kept."""
-        plain = self.signal.model_copy(update={"detectors": (CONFIGS["auto"](),), "limit": None, "forecast": ()})
+        plain = self.signal.changed(lambda _: {"detectors": (CONFIGS["auto"](),), "limit": None, "forecast": ()})
         return self._in_background(Learned("", SignalPipeline(plain, None, self._peers_by), self.state.lineage))
 
     def _in_background(self, state: Learned[SignalPipeline]) -> Track:
@@ -79,7 +83,8 @@ class SignalJob(Job[SignalPipeline]):
     def _stand_in(self, saved: Arrays | None, cautious: bool) -> SignalPipeline:
         signal = cautious_signal(self.signal) if cautious else self.signal
         kept = tuple(detector for detector in signal.detectors if detector.type in saved_detectors(saved or {}))
-        signal = signal.model_copy(update={"detectors": kept or signal.detectors})
+        if kept and kept != signal.detectors:
+            signal = signal.changed(lambda options: {"detectors": options["detectors"] and kept})
         return SignalPipeline(signal, self._around.training, self._peers_by, trains=False)
 
     def _can_follow(self, position: int) -> bool:
@@ -118,7 +123,17 @@ class SignalJob(Job[SignalPipeline]):
     @property
     def required(self) -> bool:
         """Whether an empty reply is a fault."""
-        return self.signal.missing == "report" and (not self._optional or bool(self.state.pipeline.known))
+        had_data = bool(self.state.pipeline.known)
+        return self._named or (self.signal.missing == "report" and (not self._optional or had_data))
+
+    @property
+    def may_sleep(self) -> bool:
+        """A preset's signal without data reads no history, and only asks now and then. A group needs every step."""
+        return self._optional and not (self._named or self.groups or self.state.pipeline.known)
+
+    @property
+    def asleep(self) -> bool:
+        return self._nap > 0 and not self.failing
 
     @property
     def lag(self) -> float:
@@ -127,7 +142,7 @@ class SignalJob(Job[SignalPipeline]):
     @property
     def progress(self) -> float:
         learning = self.learning
-        if not learning and self.shown:
+        if self.asleep or (not learning and self.shown):
             return 1
         return min((learning or self.track).progress(self.reader.newest_step()), 0.99)
 
@@ -136,7 +151,7 @@ class SignalJob(Job[SignalPipeline]):
         phase: Phase = "warming up" if self.track.reachable else "starting"
         if self.failing:
             phase = "failing"
-        elif snapshot and not snapshot.counts["scored"] + snapshot.counts["learning"]:
+        elif self.asleep or (snapshot and not snapshot.counts["scored"] + snapshot.counts["learning"]):
             phase = "no data"
         elif snapshot:
             phase = "warming up" if learning else "live"
@@ -161,12 +176,15 @@ class SignalJob(Job[SignalPipeline]):
         try:
             turn = self._work(track, queue)
         except Exception as error:
+            self._around.metrics.add(self.name)
             return Turn(Queue.SLOW, track.failed(error))
         slow = queue != Queue.HISTORY and time.monotonic() - began > _SLOW_SECONDS
         return Turn(Queue.SLOW, turn.delay) if turn.queue == Queue.LIVE and (slow or self.failing) else turn
 
     def _work(self, track: Track, queue: Queue) -> Turn:
         reader, newest = self.reader, self.reader.newest_step()
+        if self.may_sleep:
+            return self._look_for_data(track, newest)
         start = track.start(newest)
         if not track.reachable and not newest - LIVE_LAG <= start <= newest + self.step:
             track.probe(newest)
@@ -185,6 +203,16 @@ class SignalJob(Job[SignalPipeline]):
             due = reader.seconds_until(track.start(reader.newest_step()))
             wait = min(wait, due + self.phase + 0.01 if due > -self.step else 0)
         return Turn(Queue.LIVE, min(wait, MINUTE))
+
+    def _look_for_data(self, track: Track, newest: int) -> Turn:
+        track.probe(newest)
+        track.succeeded()
+        if self.may_sleep:
+            self._nap = min(2 * self._nap or 1, _LONGEST_NAP)
+        else:
+            self._nap = 0
+            self._around.metrics.add(self.name)
+        return Turn(Queue.LIVE, self._nap * self.step)
 
     def _check_lateness(self) -> float:
         delay, wait = self.reader.delay, self.reader.check_lateness()
@@ -218,12 +246,16 @@ class SignalJob(Job[SignalPipeline]):
         now, steps = self.reader.api.clock.now(), frame.coverage.settled if frame.coverage else len(frame.times)
         if steps < len(frame.times) and frame.times[-1] > now - LATEST and self.reader.lateness.hold(now):
             return frame.first(steps)
-        return frame
+        # The reply may have shown that the server withholds its newest steps.
+        due = int(frame.times.searchsorted(self.reader.newest_step(), side="right"))
+        return frame.first(due) if due < len(frame.times) else frame
 
     def _report(self, answer: Answer) -> None:
         self._remark = answer.remark(self.state.pipeline.refused)
         if self._remark:
-            causes = map(bool, (answer.histograms, answer.unexplained, answer.unlimited, answer.uncounted))
+            causes = map(
+                bool, (answer.histograms, answer.unexplained, answer.unlimited, answer.unexcluded, answer.uncounted)
+            )
             self.journal.once(f"remark {list(causes)}", logging.WARNING, self._remark)
         if self.keeps_up and answer.frame.keys:
             self.journal.once("live", logging.INFO, f"scoring {len(answer.frame.keys)} series")

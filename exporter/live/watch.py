@@ -1,10 +1,13 @@
-"""Noticing that a file has changed, however it was replaced."""
+"""Noticing that the configuration has changed, however it was replaced."""
 
 import stat
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from exporter.config.load import MAX_BYTES
+from exporter.config.source import config_files
+from exporter.errors import InputError
 
 # Seconds between looks. A change is seen and confirmed within four.
 _PAUSE, _PAUSE_TO_CONFIRM = 3, 0.9
@@ -27,17 +30,22 @@ class FileWatch:
         if time.monotonic() < self.due_at:
             return False
         previous, self._latest = self._latest, self._content()
-        is_new = self._latest not in (b"", self._accepted)
+        is_new = self._latest != self._accepted and any(self._latest.values())
         self.due_at = time.monotonic() + (_PAUSE_TO_CONFIRM if is_new else _PAUSE)
         return is_new and self._latest == previous
 
-    def _content(self) -> bytes:
+    def _content(self) -> dict[Path, bytes]:
         try:
-            # A pipe can be read only once, and that is for the loader.
-            status = self._path.stat()
-            if stat.S_ISREG(status.st_mode):
-                with self._path.open("rb", buffering=0) as file:
-                    return file.read(min(status.st_size, MAX_BYTES) + 1)
-        except OSError:
-            pass
-        return b""
+            return {path: _read(path) for path in config_files(self._path)}
+        except InputError:
+            return {}
+
+
+def _read(path: Path) -> bytes:
+    with suppress(OSError):
+        # A pipe can be read only once, and that is for the loader.
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode):
+            with path.open("rb", buffering=0) as file:
+                return file.read(min(status.st_size, MAX_BYTES) + 1)
+    return b""

@@ -1,18 +1,20 @@
 """Which samples make a query's values, and what those do when samples are lacking."""
 
-import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import promql_parser as ast
 
-from detectors.gaps import Response
+from exporter.promql import quoted
+lazy from detectors.gaps import Response
 
 _ADD_UP = {"rate", "increase", "delta", "changes", "resets", "sum_over_time", "count_over_time"}
 _SHARES = {"histogram_quantile", "histogram_fraction", "histogram_avg"}
 # These are there to notice series that go, as is any query on `up`.
 _COUNT_SERIES = {"count", "count_values", "group", "absent", "absent_over_time"}
+_COUNTER = re.compile(r"_(total|sum|bucket|(seconds|milliseconds|bytes|duration|latency)_count)$")
 _OPERATORS = {"MatchOp.Equal": "=", "MatchOp.NotEqual": "!=", "MatchOp.Re": "=~", "MatchOp.NotRe": "!~"}
 
 
@@ -28,7 +30,7 @@ class Input:
     derived: frozenset[str] = frozenset()  # labels of the result that are not the selector's own
 
     def selector(self, matchers: Iterable[str] = (), window: int = 0, earlier: int = 0) -> str:
-        text = "{" + ",".join([f"__name__={_quoted(self.metric)}", *self.matchers, *matchers]) + "}"
+        text = "{" + ",".join([f"__name__={quoted(self.metric)}", *self.matchers, *matchers]) + "}"
         return text + f"[{window}s]" * bool(window) + f" offset {self.offset + earlier}s" * bool(self.offset + earlier)
 
     def relabelled(self, expression: str) -> str:
@@ -52,6 +54,12 @@ class Reading:
             return Response.MOVES if self.shifted or min(self.by_window, self.by_series) < 0 else Response.SINKS
         return Response.NOISE if any(each.window for each in self.inputs) else Response.NONE
 
+    @property
+    def raw_counter(self) -> str:
+        """A metric that is named like a counter and read without a window, or nothing."""
+        raw = (each.metric for each in self.inputs if not each.window and _COUNTER.search(each.metric))
+        return "" if self.shifted else next(raw, "")
+
     def widened(self, seconds: float) -> Self:
         return replace(self, inputs=tuple(replace(each, window=each.window + int(seconds)) for each in self.inputs))
 
@@ -70,11 +78,7 @@ def reading_of(query: str) -> Reading:
 
 def label_name(name: str) -> str:
     """Prometheus 2 knows no quoted names, and has none that need quotes."""
-    return name if name.isascii() and name.isidentifier() else _quoted(name)
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return name if name.isascii() and name.isidentifier() else quoted(name)
 
 
 def _read(node: Any) -> Reading:
@@ -104,7 +108,7 @@ def _selected(node: Any) -> Reading:
         if (matcher.name, operator) == ("__name__", "="):
             metric = matcher.value
         else:
-            matchers.append(label_name(matcher.name) + operator + _quoted(matcher.value))
+            matchers.append(label_name(matcher.name) + operator + quoted(matcher.value))
     if metric in (None, "up") or node.at or node.matchers.or_matchers:
         return Reading()
     return Reading((Input(metric, tuple(matchers), int(node.offset.total_seconds()) if node.offset else 0),))
@@ -114,7 +118,7 @@ def _called(function: str, arguments: list[Any]) -> Reading:
     inner = next((reading for reading in map(_read, arguments) if reading.inputs), Reading())
     if function in ("label_replace", "label_join"):
         texts = [argument.val for argument in arguments[1:] if isinstance(argument, ast.StringLiteral)]
-        return inner.deriving(texts[:1], (f"{function}(", f", {', '.join(map(_quoted, texts))})"))
+        return inner.deriving(texts[:1], (f"{function}(", f", {', '.join(map(quoted, texts))})"))
     if function in _SHARES:
         return Reading(inner.inputs)
     return replace(inner, by_window=1) if function in _ADD_UP and inner.inputs else inner

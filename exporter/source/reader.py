@@ -19,6 +19,7 @@ from exporter.source.failures import PASSING, SourceError
 from exporter.source.inputs import reading_of
 from exporter.source.lateness import Lateness
 from exporter.source.limits import LimitMatcher
+from exporter.source.matching import lacking_labels
 from exporter.source.replies import Answer, FrameBuilder, decode_samples
 from exporter.source.shards import Shard
 
@@ -38,7 +39,9 @@ class SignalReader:
         self._shard = shard if signal.shard_by else None
         self._query = promql.without_own_output(signal.query)
         self._builder = FrameBuilder(signal.max_series, self._is_ours)
-        self._limit_builder, self._matcher = FrameBuilder(2 * signal.max_series), LimitMatcher()
+        room, limits = 2 * signal.max_series, sorted(limit for limit in signal.limits if isinstance(limit, str))
+        self._limits = {query: (FrameBuilder(room), LimitMatcher()) for query in limits}
+        self._conditions = {query: FrameBuilder(max(room, _MOST_FACTS)) for query in sorted(signal.conditions)}
         self._bundle: Bundle | None = None
         self._series = 0  # in the last reply
         self._ceiling = float(_MOST_STEPS)  # lowered when the server finds a query too large
@@ -56,7 +59,8 @@ class SignalReader:
     @property
     def delay(self) -> float:
         """How long after its time a step is read."""
-        return max(self.api.config.query_offset, self.lateness.seconds)
+        withheld = self.api.quirks.withheld if self._signal.step < MINUTE else None
+        return max(self.api.config.query_offset, self.lateness.seconds, withheld or 0)
 
     def newest_step(self) -> int:
         return int(self.api.clock.now() - self.delay) // self._signal.step * self._signal.step
@@ -130,30 +134,50 @@ class SignalReader:
             seconds = self.api.server_seconds - before
         if bundle and not answer.histograms:
             bundle.book(self._query, end + step, len(answer.frame.keys) + answer.frame.overflow, seconds)
+        if step < MINUTE:
+            self.api.measure_withheld()
         vanished = bool(known) and not answer.frame.present[:, -1].any()
         if objection := self.api.clock.objection(end + self.api.config.query_offset, vanished):
             raise SourceError("reply", objection)
-        limit = self._signal.limit
-        return self._with_limits(answer, limit, step) if isinstance(limit, str) and answer.frame.keys else answer
+        for query in self._limits if answer.frame.keys else ():
+            answer = self._with_limits(answer, query, step)
+        for query in self._conditions if answer.frame.keys or known else ():
+            answer = self._with_condition(answer, query, step)
+        return answer
 
     def _with_limits(self, answer: Answer, query: str, step: int) -> Answer:
-        """If they cannot be read, the signal goes on without them."""
+        frame, (builder, matcher) = answer.frame, self._limits[query]
+        found = self._beside(frame, query, step, builder, divided=True)
+        if isinstance(found, SourceError):
+            return replace(answer, unlimited=f"the limit cannot be read: {found}")
+        limits, problem = matcher.match(frame, found)
+        if found.overflow:
+            problem = f"the limit's query returns {found.overflow} series too many; narrow it, or raise max_series"
+        frame = replace(frame, limits={**frame.limits, query: limits})
+        return replace(answer, frame=frame, unlimited=problem or answer.unlimited)
+
+    def _with_condition(self, answer: Answer, query: str, step: int) -> Answer:
         frame = answer.frame
-        start, end = int(frame.times[0]), int(frame.times[-1])
+        found = self._beside(frame, query, step, self._conditions[query], divided=False)
+        if isinstance(found, SourceError):
+            if found.reason in PASSING:
+                raise found
+            return replace(answer, unexcluded=f"a condition of exclude cannot be read: {found}")
+        problem = answer.unexcluded
+        if lacking := lacking_labels(frame.keys, found.keys):
+            problem = f"a condition of exclude has labels that no series has; drop them: {', '.join(lacking)}"
+        return replace(answer, frame=replace(frame, conditions={**frame.conditions, query: found}), unexcluded=problem)
+
+    def _beside(self, frame: Frame, query: str, step: int, builder: FrameBuilder, divided: bool) -> Frame | SourceError:
+        """Another query at the frame's steps. If it fails, the signal may go on without it."""
+        start, end, query = int(frame.times[0]), int(frame.times[-1]), promql.without_own_output(query)
         try:
-            query = self._ours(promql.without_own_output(query), start, end)
-            with self.api.query_range(query, start, end, step) as body:
-                found = self._limit_builder.build(decode_samples(body), frame.times, step, (), self._most_cells)
+            with self.api.query_range(self._ours(query, start, end) if divided else query, start, end, step) as body:
+                return builder.build(decode_samples(body), frame.times, step, (), self._most_cells).frame
         except SourceError as error:
             if error.reason == "too_large" and len(frame.times) > 1:
                 raise
-            return replace(answer, unlimited=f"the limit cannot be read: {error}")
-        limits, problem = self._matcher.match(frame, found.frame)
-        if found.frame.overflow:
-            problem = (
-                f"the limit's query returns {found.frame.overflow} series too many; narrow it, or raise max_series"
-            )
-        return replace(answer, frame=replace(frame, limits=limits), unlimited=problem)
+            return error
 
     def _ours(self, query: str, start: int, end: int) -> str:
         """Leaves out other shards' series inside the query. Series without the label stay, for joins."""

@@ -11,13 +11,14 @@ import numpy as np
 
 from detectors.contract import Floats, Ints
 from exporter.series import Frame, key_of, labels_of
-from exporter.source.failures import SourceError
+from exporter.source.failures import TOO_LARGE, SourceError
 
 _BATCH_BYTES = 1 << 18
 _MAX_UNDIVIDED_BYTES = 64 << 20
 # A quote inside a JSON string is escaped, so neither pattern can match within a label.
 _FIRST_SERIES = re.compile(rb'"result"\s*:\s*\[')
 _BETWEEN_SERIES = re.compile(rb'\]\s*\}\s*(,)\s*\{\s*"metric"\s*:')
+_REMARK = re.compile(r"PromQL |\d+ more (warning|info) annotations omitted$")
 _NO_SAMPLES = msgspec.Raw(b"[]")
 _ABSENT = -np.inf
 _SHORTEST_SAMPLES = len('[[0,"0"]]')
@@ -44,11 +45,14 @@ class Envelope(msgspec.Struct, rename="camel"):
 
     def check(self) -> None:
         if self.status != "success":
-            raise SourceError("query", f"the query failed: {self.error}")
+            raise SourceError(
+                "too_large" if TOO_LARGE.search(self.error) else "query", f"the query failed: {self.error}"
+            )
         # Remarks on the query itself come as warnings too. Any other warning may mean that data is missing.
-        causes = [warning for warning in self.warnings or () if not warning.startswith("PromQL ")]
+        causes = [warning for warning in self.warnings or () if not _REMARK.match(warning)]
         if causes or self.is_partial:
-            raise SourceError("partial", f"refused a partial reply: {causes[0] if causes else 'isPartial is set'}")
+            cause = causes[0] if causes else "isPartial is set"
+            raise SourceError("too_large" if "violated" in cause else "partial", f"refused a partial reply: {cause}")
 
 
 class _Matrix(Envelope):
@@ -145,6 +149,7 @@ class Answer:
     histograms: int
     unexplained: str = ""  # why the fate of silent series could not be read
     unlimited: str = ""  # why series have no limit
+    unexcluded: str = ""  # why a condition of `exclude` does not work
     uncounted: str = ""  # why the samples behind odd values could not be counted
 
     def remark(self, refused: int) -> str:
@@ -153,8 +158,8 @@ class Answer:
             return "the query returns native histograms, which are left out; use histogram_quantile or histogram_count"
         if refused:
             return f"{refused} series beyond max_series are refused; narrow the query, or raise the limit"
-        if self.unlimited:
-            return self.unlimited
+        if self.unlimited or self.unexcluded:
+            return self.unlimited or self.unexcluded
         if self.uncounted:
             return f"gaps in scraping may look like anomalies, since samples cannot be counted: {self.uncounted}"
         return self.unexplained and f"silent series count as missing, since `up` cannot be read: {self.unexplained}"

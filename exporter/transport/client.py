@@ -6,21 +6,28 @@ import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
-from urllib.parse import urlencode, urljoin, urlsplit
+from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 from isal import igzip
 from urllib3 import BaseHTTPResponse
 from urllib3.util import Url, parse_url
 
-from exporter.config.access import Endpoint
+from exporter.config.access import Endpoint, OAuth2, RemoteWriteConfig
+from exporter.config.clouds import AzureAd, GoogleIam, SigV4
 from exporter.errors import InputError
 from exporter.tls import contents
+from exporter.transport import oauth2
 from exporter.transport.connections import Route
-from exporter.transport.credentials import Credentials
+from exporter.transport.credentials import Credentials, checked
 from exporter.transport.deadline import Deadline
 from exporter.transport.failures import TransportError
+from exporter.transport.logins import Bearer, Login, Unsigned
+from exporter.transport.redaction import Secrets
+lazy import exporter.transport.clouds.aws as aws
+lazy import exporter.transport.clouds.azure as azure
+lazy import exporter.transport.clouds.google as google
 
 CHUNK_BYTES = 1 << 20
 EXCERPT_BYTES = 4096
@@ -41,24 +48,24 @@ class _Request(NamedTuple):
 class Reply:
     """A reply whose body is still to be read, once, inside the request's `with` block."""
 
-    def __init__(self, response: BaseHTTPResponse, deadline: Deadline, credentials: Credentials) -> None:
+    def __init__(self, response: BaseHTTPResponse, deadline: Deadline, secrets: Secrets) -> None:
         self.status: int = response.status
         self.headers: Mapping[str, str] = response.headers
         self.retry_after = _seconds_to_wait(response.headers.get("Retry-After", "").strip())
         self._raw = response
         self._deadline = deadline
-        self._credentials = credentials
+        self._secrets = secrets
 
     def chunks(self) -> Iterator[bytes]:
         """The decompressed body."""
         return self._pieces(CHUNK_BYTES)
 
-    def excerpt(self) -> str:
+    def excerpt(self, size: int = EXCERPT_BYTES) -> str:
         """The start of the body, without secrets. Empty if it cannot be read: the status says more than that fault."""
         start = b""
         with suppress(TransportError):
-            start = next(self._pieces(EXCERPT_BYTES), b"")
-        redact = self._credentials.redact_start if len(start) == EXCERPT_BYTES else self._credentials.redact
+            start = next(self._pieces(size), b"")
+        redact = self._secrets.redact_start if len(start) == size else self._secrets.redact
         return redact(start.decode(errors="replace"))
 
     def _pieces(self, size: int) -> Iterator[bytes]:
@@ -83,6 +90,9 @@ class Transport:
         self._certificates: list[bytes | None] = []
         self._routes: dict[tuple[object, ...], Route] = {}  # the last used is last
         self._url, self._query = endpoint.display_url, urlsplit(endpoint.url).query
+        login = endpoint.oauth2 or endpoint.sigv4 or endpoint.azuread or endpoint.google_iam
+        writes = isinstance(endpoint, RemoteWriteConfig)
+        self._login = _shared_login(login, self._url, writes, endpoint.timeout) if login else None
         with suppress(TransportError):
             self._credentials.headers()  # so that redact knows them before the first request
 
@@ -98,7 +108,7 @@ class Transport:
     ) -> Iterator[Reply]:
         """Raises TransportError for any failure, and gives a reply of any status."""
         url = f"{self._url.rstrip('/')}/{path.lstrip('/')}" if path else self._url
-        if query := "&".join(filter(None, (self._query, urlencode(params or {})))):
+        if query := "&".join(filter(None, (self._query, urlencode(params or {}, quote_via=quote)))):
             url += f"?{query}"
         if isinstance(data, Mapping):
             data, headers = urlencode(data).encode(), {"Content-Type": _FORM, **(headers or {})}
@@ -106,13 +116,15 @@ class Transport:
         with closing(Deadline(self._endpoint.timeout)) as deadline:
             with deadline.guard():
                 response = self._follow(_Request(method, _parsed(url), data, headers or {}), deadline)
+            if self._login and response.status == 401:
+                self._login.refused()
             try:
-                yield Reply(response, deadline, self._credentials)
+                yield Reply(response, deadline, self._credentials.secrets)
             finally:
                 _finish(response)
 
     def redact(self, text: str) -> str:
-        return self._credentials.redact(text)
+        return self._credentials.secrets.redact(text)
 
     def close(self) -> None:
         while self._routes:
@@ -143,11 +155,18 @@ class Transport:
         # Compression costs the server CPU, and saves nothing on the same machine.
         encoding = "identity" if _is_loopback(host) and not proxy else "gzip"
         own = {"User-Agent": "anomaly-exporter", "Accept-Encoding": encoding}
-        layers = own, self._credentials.headers() if trusted else {}, request.headers
+        layers = own, self._credentials_for(request) if trusted else {}, request.headers
         headers = dict(
             {name.lower(): (name, text.encode()) for layer in layers for name, text in layer.items()}.values()
         )
         return self._route(request.url, proxy, trusted).exchange(*request[:3], headers, deadline)
+
+    def _credentials_for(self, request: _Request) -> dict[str, str]:
+        headers = self._credentials.headers()
+        if self._login:
+            unsigned = Unsigned(request.method, request.url.url, request.body, {**headers, **request.headers})
+            headers |= checked(self._login.headers(unsigned, self._credentials.secrets))
+        return headers
 
     def _route(self, url: Url, proxy: str | None, trusted: bool) -> Route:
         key = _origin(url), proxy, trusted
@@ -170,6 +189,18 @@ class Transport:
             environment = {} if _is_loopback(host) else urllib.request.getproxies_environment()
             proxy, exceptions = environment.get(scheme), environment.get("no", "")
         return None if any(_covers(entry, host, port) for entry in exceptions.replace(",", " ").split()) else proxy
+
+
+@lru_cache(4)
+def _shared_login(login: OAuth2 | SigV4 | AzureAd | GoogleIam, url: str, writes: bool, timeout: float) -> Login:
+    match login:
+        case SigV4():
+            return aws.Signer(login, url, timeout)
+        case AzureAd():
+            return Bearer("a token from Azure", partial(azure.token, login, writes, timeout), timeout)
+        case GoogleIam():
+            return Bearer("a token from Google", partial(google.token, login, writes, timeout), timeout)
+    return Bearer("a token from oauth2.token_url", partial(oauth2.token, login, timeout, Transport), timeout)
 
 
 def _finish(response: BaseHTTPResponse) -> None:

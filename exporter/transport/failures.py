@@ -23,10 +23,13 @@ class TransportError(RunError):
 
 
 def describe(failure: BaseException) -> str:
-    chain = list(_chain(failure))
-    cause = next(filter(None, map(_cause, reversed(chain))), "the reply is not valid HTTP")
-    through_proxy = any(isinstance(error, urllib3.exceptions.ProxyError) for error in chain)
+    cause = connection_cause(failure) or "the reply is not valid HTTP"
+    through_proxy = any(isinstance(error, urllib3.exceptions.ProxyError) for error in _chain(failure))
     return f"proxy: {cause}" if through_proxy else cause
+
+
+def connection_cause(failure: BaseException) -> str:
+    return next(filter(None, map(_cause, reversed(list(_chain(failure))))), "")
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

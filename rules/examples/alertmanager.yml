@@ -4,7 +4,7 @@ route:
   receiver: on-call
   routes:
     - matchers: ['alertname=~"Anomaly.*"']
-      group_by: [alertname]
+      group_by: [alertname, team]
       # Long enough for AnomalyWidespread to arrive and mute the single alerts.
       group_wait: 2m
       group_interval: 10m
@@ -16,6 +16,7 @@ route:
 inhibit_rules:
   - source_matchers: ['alertname="AnomalyWidespread"']
     target_matchers: ['alertname=~"Anomaly(Group)?(Detected|Sustained)|AnomalySeriesMissing"']
+    equal: [team]
 
   # The warning says all that the info alert does.
   - source_matchers: ['alertname=~"Anomaly(Group)?Sustained"']

@@ -132,6 +132,57 @@ def test_layouts(read, layout, times):
     assert (series(file), file.frame.times.tolist()) == (CLEAN, TIMES)
 
 
+INFLUX = ",result,table,_start,_stop,_time,_value,_field,host"
+ANNOTATIONS = (
+    "#group,false,false,true,true,false,false,true,true\n#datatype,string,long,dateTime:RFC3339\n#default,_result"
+)
+
+
+@pytest.mark.parametrize("annotated", [False, True])
+def test_influxdbs_export(read, annotated):
+    tables = []
+    for number, (field, values) in enumerate({"user": [1, 2, 3], "idle": [4, 5, 6]}.items()):
+        rows = zip(dated("%FT%TZ"), values, strict=True)
+        lines = (
+            f",,{number},2024-03-14T00:00:00Z,2024-03-16T00:00:00Z,{time},{value},{field},h" for time, value in rows
+        )
+        tables.append("\r\n".join([*[ANNOTATIONS] * annotated, *[INFLUX] * (annotated or not number), *lines, ""]))
+    assert series(read("\r\n".join(tables))) == {'_value{_field="idle"}': [4, 5, 6], '_value{_field="user"}': [1, 2, 3]}
+
+
+def test_what_promtool_prints(read):
+    result = [{"metric": {"job": job}, "values": [[time, "1"] for time in TIMES]} for job in "ab"]
+    assert series(read(json.dumps(result, indent=1), "out.json")) == {'{job="a"}': [1] * 3, '{job="b"}': [1] * 3}
+
+
+def test_of_several_rows_a_second_the_first_holds(read):
+    rows = (f"{name};{START + tick // 5};{tick}" for name in "ab" for tick in range(15))
+    assert series(read("\n".join(["Series;Time;Value", *rows]))) == {"a": [0, 5, 10], "b": [0, 5, 10]}
+    with pytest.raises(InputError, match="--label-column"):
+        read("\n".join(["time,value", *(f"{time},{value}" for time in TIMES for value in (1, 2))]))
+
+
+@pytest.mark.parametrize("received", [TIMES, [1000 * time + 250 for time in TIMES], dated("%F %T")])
+def test_row_numbers_and_a_second_time_are_neither_series_nor_labels(read, received):
+    rows = [(time, late, host) for time, late in zip(TIMES, received, strict=True) for host in "ab"]
+    lines = (f"{number},{time},{late},{host},{number}" for number, (time, late, host) in enumerate(rows))
+    assert series(read("\n".join(["id,timestamp,received,host,load", *lines]))) == {"a": [0, 2, 4], "b": [1, 3, 5]}
+
+
+def test_flags_choose_columns(read):
+    rows = (f"{time},{core},{core + 5},{'1 s' if core else 7}" for time in TIMES for core in (0, 1))
+    content = "\n".join(["time,Core,load,muddled", *rows])
+    assert series(read(content, columns=("LOAD",), label_columns=("core",))) == {"0": [5] * 3, "1": [6] * 3}
+    with pytest.raises(InputError, match="--column: no column is named 'lode'"):
+        read(content, columns=("lode",))
+
+
+def test_a_no_break_space_splits_no_series(read):
+    names = ["web 1", "web\u00a01", "web\u202f1\u00a0"]
+    rows = (f"{time},{host},1" for time, name in zip(TIMES, names, strict=True) for host in (name, "db"))
+    assert series(read("\n".join(["time,host,load", *rows]))) == {"db": [1] * 3, "web 1": [1] * 3}
+
+
 def test_a_file_without_a_header_loses_no_row(read):
     assert series(read(f"{START},1\n{START + 60},2")) == {"column 2": [1, 2]}
 

@@ -5,8 +5,9 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from exporter.config.root import load_config
+from exporter.config.preset import PRESETS
 from exporter.config.signals import SignalConfig
+from exporter.config.source import load_config
 from exporter.errors import InputError
 
 SIGNAL = "signals:\n  - name: a\n    query: up\n"
@@ -71,7 +72,7 @@ def test_files_as_editors_save_them(load, text, encoding):
 
 def test_without_signals_every_preset_is_watched(load):
     presets = {name.partition("_")[0] for name in load("# nothing\n").signals}
-    assert presets == {"node", "kubernetes", "http", "prometheus"}
+    assert presets == {name.partition("_")[0] for name in PRESETS} > {"node", "kubernetes", "http", "prometheus"}
 
 
 def test_a_preset_takes_a_selector_and_options(load):
@@ -117,7 +118,7 @@ def test_a_preset_takes_a_selector_and_options(load):
         (SIGNAL + '  - name: b\n    query: {job="node"}', "quote text that starts with {"),
         (SIGNAL + "groups: [{name: g, signals: [b]}]", "c.yml:4: groups[0]: no signal is named 'b'"),
         (SIGNAL + "  - {name: b, query: b, step: 5m}\ngroups: [{name: g, signals: [a, b]}]", "must share one step"),
-        ("presets: [nodes]", "must be 'node', 'kubernetes'"),
+        ("presets: [nodes]", "must be auto, or one of blackbox, envoy"),
         ("presets: []", "nothing to watch"),
         ("signals:\n\t- name: a", "c.yml:2: not valid YAML"),
         ("- a", "must be a mapping"),

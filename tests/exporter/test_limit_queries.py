@@ -78,11 +78,17 @@ def test_check_says_what_is_amiss(tmp_path, prometheus, limit, remark):
 @pytest.mark.parametrize(("options", "stride"), [({"detectors": []}, 5), ({}, 1)])
 def test_a_limit_alone_learns_old_history_from_every_fifth_step(prometheus, options, stride):
     signal = SignalConfig(name="s", query='used{pod="small"}', limit='max(limits{resource="cpu"})', **options)
-    reader, start, frames = SignalReader(Api(PrometheusConfig(url=prometheus.url)), signal), int(TIMES[0]), []
+    reader, start, frames = (
+        SignalReader(Api(PrometheusConfig(url=prometheus.url, query_offset="0s")), signal),
+        int(TIMES[0]),
+        [],
+    )
     while start <= NOW:
         frames.append(reader.read(start, NOW, to_learn=True).frame)
         start = int(frames[-1].times[-1]) + 60
-    times, values, limits = (np.hstack([getattr(f, name) for f in frames]) for name in ("times", "values", "limits"))
+    times, values, limits = map(
+        np.hstack, zip(*((f.times, f.values, f.limits[signal.limit]) for f in frames), strict=True)
+    )
     assert times.tolist() == TIMES[:601].tolist()
     assert values[0].tolist() == [*USED[:480:stride].repeat(stride), *USED[480:601]]
     assert limits.tolist() == [[2] * 601]

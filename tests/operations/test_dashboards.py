@@ -10,15 +10,17 @@ import numpy as np
 import pytest
 import yaml
 
-from exporter.names import REPLICA_LABEL
+from exporter.names import KEY_LABELS, REPLICA_LABEL
 from grafana.anomalies import OR_ZERO
 from grafana.generate import files
+from tests.exporter.live import wave
 from tests.stack import ROOT, Exporter, History, Prometheus, Target, free_port, wait_for
 
 pytestmark = pytest.mark.xdist_group("dashboards")
 
 DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(ROOT.glob("grafana/dashboards/*.json"))}
 MACHINES = [f"web-{number}" for number in range(6)]
+TIMES = {"__range": "300s", "__interval": "1s", "__rate_interval": "15s"}
 FAST = {"step": "1s", "history": "30m"}
 
 
@@ -81,25 +83,28 @@ def options(prometheus, variable, variables):
     return [re.search(variable["regex"].strip("/"), line)[1] for line in lines]
 
 
+def results(prometheus, dashboard, variables):
+    """By panel and query."""
+    found, now = {}, int(time.time())
+    for panel in dashboard["panels"]:
+        for target in panel.get("targets", ()):
+            query = fill(target["expr"].removesuffix(OR_ZERO), variables)
+            period = {} if target.get("instant") else {"start": now - 300, "end": now, "step": 1}
+            found[panel["title"], query] = prometheus.api("query_range" if period else "query", query=query, **period)[
+                "result"
+            ]
+    return found
+
+
 def empty_parts(prometheus, dashboard, match=""):
     """The variables and queries that find nothing, with each variable at its default."""
-    variables = {"__range": "300s", "__interval": "1s", "__rate_interval": "15s", "match": match}
+    variables = TIMES | {"match": match}
     for variable in dashboard["templating"]["list"]:
         if variable["type"] == "query":
             if not (choices := options(prometheus, variable, variables)):
                 return [variable["name"]]
             variables[variable["name"]] = variable.get("allValue", choices[0])
-    empty, now = [], int(time.time())
-    for panel in dashboard["panels"]:
-        for target in panel.get("targets", ()):
-            query = fill(target["expr"].removesuffix(OR_ZERO), variables)
-            if target.get("instant"):
-                result = prometheus.query(query)
-            else:
-                result = prometheus.api("query_range", query=query, start=now - 300, end=now, step=1)["result"]
-            if not result:
-                empty.append(f"{panel['title']}: {query}")
-    return empty
+    return [part for part, result in results(prometheus, dashboard, variables).items() if not result]
 
 
 @pytest.mark.parametrize(
@@ -114,12 +119,60 @@ def test_every_variable_and_panel_finds_data(stack, uid, match):
         time.sleep(1)
 
 
+@pytest.mark.parametrize("uid", ["anomaly-series", "anomaly-groups"])
+def test_with_nothing_to_choose_from_nothing_is_drawn(stack, uid):
+    variables = TIMES | {"signal": "load", "group": "web", "detector": ".+", "series": "", "which": ""}
+    drawn = {title for (title, _), result in results(stack[0], DASHBOARDS[uid], variables).items() if result}
+    assert drawn <= {"Signal", "Highest scores of $group now"}
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_any_label_can_be_chosen_and_linked_to(tmp_path, version):
+    odd = [{"path": text} for text in ('a"b', "a\\b", "a\nb", "a`b", "a_b", "$__range", "a}, b")]
+    odd += [{"path": "dotted", "service.name": "x"}] * (version == 3)
+    history = [wave("load", labels | {"n": n}, seed) for seed, labels in enumerate(odd) for n in "12"]
+    for number, series in enumerate(history):
+        series.values[:] += 100 * number
+        series.values[380:] += 50 * (number % 2)
+    config = {
+        "prometheus": {"query_offset": "0s"},
+        "signals": [{"name": "load", "query": "load", "step": "1s", "history": "390s"}],
+        "groups": [{"name": "web", "signals": ["load"], "by": ["path"]}],
+    }
+    with (
+        Prometheus(tmp_path, version=version, history=history) as source,
+        Exporter(tmp_path, source.url, config) as exporter,
+        Prometheus(tmp_path, version=version, targets={"anomaly-exporter": exporter.address}) as prometheus,
+    ):
+        wait_for(lambda: len(prometheus.query("anomaly_score offset 2s")) == len(history))
+        wait_for(lambda: prometheus.query("anomaly_group_contribution{anomaly_key!=''}"))
+        variables = TIMES | {"signal": "load", "group": "web", "detector": ".+", "match": ""}
+
+        def choices(uid, match=""):
+            chooser = next(each for each in DASHBOARDS[uid]["templating"]["list"] if "regex" in each)
+            return options(prometheus, chooser, variables | {"match": match})
+
+        def panel(uid, title, **chosen):
+            found = results(prometheus, DASHBOARDS[uid], variables | chosen)
+            return [result for (name, _), result in found.items() if name.startswith(title)]
+
+        observed = (panel("anomaly-series", "Value", series=each)[3] for each in choices("anomaly-series"))
+        levels = {int(float(result[0]["values"][-1][1]) - 25) // 100 for result in observed}
+        assert levels >= set(range(len(history))) and len(choices("anomaly-series")) == len(history)
+        groups = choices("anomaly-groups")
+        assert len(groups) == len(odd)
+        members = [bar for each in groups for bar in panel("anomaly-groups", "Responsible now", which=each)[0]]
+        assert any("anomaly_key" in bar["metric"] for bar in members)
+        for bar in *members, *panel("anomaly-overview", "Highest scores")[0]:
+            assert choices("anomaly-series", ", ".join(f'{name}="{text}"' for name, text in bar["metric"].items()))
+
+
 def test_dashboards_and_rules_name_only_metrics_that_the_exporter_has(stack):
     prometheus, exporter = stack
     wait_for(lambda: len(prometheus.query("anomaly_missing_seconds or anomaly_group_contribution")) > 1)
     declared = set(re.findall(r"^(?:# TYPE )?(anomaly_\w+)", exporter.get("/metrics").text, re.MULTILINE))
     named = set(re.findall(r"anomaly_\w+", json.dumps(DASHBOARDS) + (ROOT / "rules/alerts.yml").read_text()))
-    assert named - declared == {REPLICA_LABEL}
+    assert named - declared == {REPLICA_LABEL, *KEY_LABELS.values()}
 
 
 def test_the_committed_json_is_current():

@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 
-from exporter.config.root import load_config
+from exporter.config.source import load_config
 from exporter.pods import POD_NAME, workload_name
 from exporter.promql import add_matchers
 from tests.exporter.live import learned
@@ -101,6 +101,9 @@ def services(times):
     yield counter("http_requests_total", {"job": "go", "code": "503"}, times, 2)
     yield counter("http_requests_total", {"job": "flawless", "code": "200"}, times, 10)
     yield counter("http_requests_total", {"job": "broken", "status": "5xx"}, times, 10)
+    for label in "statusCode", "response_code", "outcome":
+        for code, rate in ("200", 9), ("500", 1):
+            yield counter("http_requests_total", {"job": label, label: code}, times, rate)
     yield counter("http_requests_total", {"job": "idle", "code": "500"}, times, 0.01)
 
 
@@ -132,7 +135,7 @@ def test_pods_count_towards_their_workload(prometheus):
 
 def test_the_exporter_reads_pod_names_as_the_preset_does():
     assert {name: workload_name(name) for name in PODS} == PODS
-    assert all(POD_NAME in signal.query for signal in SIGNALS.values() if "container_" in signal.query)
+    assert all(POD_NAME in signal.query for signal in SIGNALS.values() if '"$1$2$3"' in signal.query)
 
 
 def test_shares_of_limits(prometheus):
@@ -152,15 +155,15 @@ def test_options_of_a_preset_give_no_model_to_a_signal_that_only_has_a_limit(tmp
 
 def test_each_librarys_names_give_the_same_figures(prometheus):
     requests = dict.fromkeys(SERVICES, 50) | {"flawless": 10, "broken": 10, "idle": 0.01}
+    requests |= dict.fromkeys(["statusCode", "response_code", "outcome"], 10)
     assert values(prometheus, "http_requests", "job") == pytest.approx(requests)
-    errors = dict.fromkeys(SERVICES, 0.04) | {"flawless": 0, "broken": 1}
+    errors = dict.fromkeys(SERVICES, 0.04) | {"flawless": 0, "broken": 1, "statusCode": 0.1, "response_code": 0.1}
     assert values(prometheus, "http_errors", "job") == pytest.approx(errors)
     assert values(prometheus, "http_latency", "job") == pytest.approx(dict.fromkeys(SERVICES, 0.2))
 
 
 def test_a_url_is_enough_and_a_deployment_is_no_anomaly(tmp_path, prometheus):
     with Exporter(tmp_path, prometheus.url) as exporter:
-        wait_for(lambda: len(exporter.metrics("anomaly_exporter_series", state="scored")) == len(SIGNALS), timeout=300)
         learned(exporter)
         scored = {sample.labels["signal"] for sample in exporter.metrics("anomaly_score")}
         assert scored == {
@@ -172,6 +175,8 @@ def test_a_url_is_enough_and_a_deployment_is_no_anomaly(tmp_path, prometheus):
         assert announced == ["kubernetes_container_memory", "kubernetes_volume_used"]
         assert [episode for episode in episodes if episode[0].startswith("kubernetes")] == [("kubernetes_cpu", "leak")]
         assert not exporter.metrics("anomaly_missing_seconds")
+        # A preset without data reads no history, and leaves Prometheus next to nothing to store.
+        assert len(exporter.metrics(signal="redis_memory")) <= 4 and "redis_memory" in exporter.get("/").text
         assert exporter.value("anomaly_exporter_signal_required", signal="node_cpu") == 0
         assert "level=warn" not in exporter.log.lower()
         assert "level=error" not in exporter.log.lower()

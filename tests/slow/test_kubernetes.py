@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from exporter.cli.main import build_parser
-from exporter.config.root import load_config
+from exporter.config.source import load_config
 from exporter.source.shards import Shard
 from tests.deploy.files import DEPLOY, UNIT, read, sidecars
 from tests.slow.cluster import ApiServer, Etcd, tool
@@ -226,6 +226,27 @@ def test_the_sidecar_is_admitted_and_mounts_what_the_chart_makes(cluster, name):
     objects = render(cluster, {"shards": 0, "rules": {"kind": "ConfigMap"}}, release="anomaly-exporter")
     mounted = {volume["configMap"]["name"] for volume in sidecar.volumes if "configMap" in volume}
     assert mounted <= {entry["metadata"]["name"] for entry in objects}
+
+
+def test_the_default_url_is_refused_beside_a_sharded_prometheus(cluster):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    names = {"kind": "Prometheus", "plural": "prometheuses"}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    spec = {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": names, "versions": versions}
+    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+    define(cluster, "-", stdin=json.dumps(kind | {"metadata": {"name": "prometheuses.monitoring.coreos.com"}}))
+
+    def complaint(spec, **values):
+        server = {"apiVersion": "monitoring.coreos.com/v1", "kind": "Prometheus", "metadata": {"name": "k8s"}}
+        cluster.must("kubectl", "apply", "--filename=-", stdin=json.dumps(server | {"spec": spec}))
+        values |= IMAGE | {"serviceMonitor": {"enabled": False}, "rules": {"enabled": False}}
+        result = cluster.call("helm", "install", "r", CHART, "--dry-run=server", "--values=-", stdin=json.dumps(values))
+        return result.returncode and result.stderr
+
+    assert "The Prometheus k8s has 3 shards" in complaint({"shards": 3})
+    assert not complaint({"shards": 3}, config={"prometheus": {"url": "http://thanos-query:9090"}})
+    assert not complaint({"shards": 3}, shards=0)
+    assert not complaint({"replicas": 2})
 
 
 def test_the_operator_patch_adds_and_never_replaces(cluster):

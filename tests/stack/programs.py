@@ -16,18 +16,19 @@ DEBIAN_NAMES = {"alertmanager": "prometheus-alertmanager", "node_exporter": "pro
 
 
 def program(name, version=2):
-    """The path of prometheus, promtool, alertmanager, node_exporter or victoria-metrics.
+    """The path of prometheus, promtool, alertmanager, node_exporter, victoria-metrics or vmalert.
 
     Version 2 is the system's release (Prometheus 2.42 on Debian 12); version 3 is Debian unstable's.
     """
-    if version == 3 and (root := _unstable()):
+    package = "victoria-metrics" if name.startswith("v") else "prometheus" if name == "promtool" else name
+    if version == 3 and (root := _unstable(package)):
         return root / "usr/bin" / name
     if not shutil.which(name):
         name = DEBIAN_NAMES.get(name, name)
-    return find(name, CACHE, "prometheus" if name == "promtool" else name)
+    return find(name, CACHE, DEBIAN_NAMES.get(package, package))
 
 
-def _download_unstable(apt):
+def _download_unstable(package, apt):
     sources = apt.run("indextargets", "--no-release-info", "--format", "$(REPO_URI)").split()
     mirror = next((uri for uri in sources if uri.endswith("/debian/")), None)
     if mirror is None:
@@ -35,17 +36,17 @@ def _download_unstable(apt):
     (apt.folder / "sources.list").write_text(f"deb {mirror} sid main\n")
     apt.options |= {"Dir::Etc::sourcelist": f"{apt.folder}/sources.list", "Dir::Etc::sourceparts": "-"}
     apt.run("update")
-    apt.run("download", "prometheus", "promtool")
+    apt.run("download", package, *["promtool"] * (package == "prometheus"))
 
 
 @functools.cache
-def _unstable():
+def _unstable(package):
     # Unstable moves, and may one day need a newer C library than this system has.
     try:
-        root = unpack(CACHE / "prometheus-3", _download_unstable)
-        subprocess.run([root / "usr/bin/prometheus", "--version"], check=True, capture_output=True)
+        root = unpack(CACHE / f"{package}-3", functools.partial(_download_unstable, package))
+        subprocess.run([root / "usr/bin" / package, "--version"], check=True, capture_output=True)
     except (RunError, OSError, subprocess.CalledProcessError) as error:
-        warnings.warn(f"no Prometheus from Debian unstable ({error}); the system's stands in", stacklevel=1)
+        warnings.warn(f"no {package} from Debian unstable ({error}); the system's stands in", stacklevel=1)
         return None
     return root
 

@@ -71,12 +71,12 @@ class Prometheus(PrometheusServer):
 class VictoriaMetrics(QueryServer):
     """Single-node VictoriaMetrics, with `targets` and `history` as for `Prometheus`."""
 
-    def __init__(self, folder, *, targets=None, history=(), flags=()):
+    def __init__(self, folder, *, version=2, targets=None, history=(), flags=()):
         super().__init__("victoria-metrics", folder)
         self._history = list(history)
         jobs = [scrape_job(job, address, scrape_interval="1s") for job, address in (targets or {}).items()]
         self.command = [
-            program("victoria-metrics"),
+            program("victoria-metrics", version),
             f"-httpListenAddr={self.address}",
             f"-storageDataPath={self.folder / 'data'}",
             f"-promscrape.config={_write_yaml(self.folder / 'scrape.yml', {'scrape_configs': jobs})}",

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from exporter.series import Frame, key_of, labels_of
 from exporter.source.failures import SourceError
 from exporter.source.replies import decode_samples
 
-_JSON = re.compile(r'\s*\{\s*"\w+"\s*:')
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"\w+"\s*:|\s*\[\s*\]\s*$')
 _LABEL = r'\s*+([^\s=,{}"]+)="((?:[^"\\]|\\.)*)"\s*+'
 _SERIES = re.compile(rf"([^{{}}]*)\{{((?:{_LABEL},?)*)\}}")
 
@@ -46,7 +48,9 @@ def read_file(path: Path, dialect: Dialect, step: int | None = None) -> SeriesFi
 
 
 def _reply(text: TextFile) -> Samples:
-    chunks = map(str.encode, text.chunks())
+    chunks: Iterable[bytes] = map(str.encode, text.chunks())
+    if text.head.lstrip().startswith("["):  # promtool prints the result alone
+        chunks = chain([b'{"status":"success","data":{"resultType":"matrix","result":'], chunks, [b"}}"])
     try:
         batches = list(decode_samples(chunks))
         names = [series_name(labels_of(key_of(labels_of(raw)))) for batch in batches for raw in batch.raw_labels]

@@ -2,11 +2,8 @@
 
 import math
 import re
-import unicodedata
 from decimal import Decimal
 from functools import cache
-from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +14,8 @@ from exporter.backtest.inputs.table import Table
 from exporter.errors import InputError
 
 _NUMBER = re.compile(
-    r"(?P<before>[-+(]?[$€£¥]? ?-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<exponent>[-+]?\d{1,3}))?"
-    r" ?(?P<unit>[^\d\s.,:()+-][^\d()]*?)?(?P<after>[-)]?)"
+    r"^(?P<before>[-+(]?[$€£¥]? ?-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<exponent>[-+]?\d{1,3}))?"
+    r" ?(?P<unit>[^\d\s.,:()+-][^\d()]*?)?(?P<after>[-)]?)\Z"
 )
 _WRITTEN_WITH = {
     "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3})(?:\.\d*)?"),
@@ -39,88 +36,41 @@ _PREFIXES |= {letter: 1000**power for power, letter in enumerate("KMGTP", 1)}
 _PREFIXED = re.compile(rf"({'|'.join(_PREFIXES)})( .+|[Bbp]/s|[Bb](?:ps|it)?|Wh?|Hz|V|A|J|(?<!m))")
 
 
-class _Number(NamedTuple):
-    negative: bool
-    digits: str
-    exponent: str
-    unit: str
-    marks: list[str]  # the decimal marks that the digits fit
-
-
 def parse_numbers(table: Table, cells: pd.DataFrame, decimal: str | None) -> dict[int, Floats]:
     """The columns that are not mostly text. Units with prefixes become bytes, seconds and the like; 45% is 45."""
-    grid = _Texts(table, cells)
-    parts = [_split(text) for text in grid.texts]
-    words = [_WORDS.get(text.lower(), math.nan) for text in grid.texts]
-    numeric = np.array(list(map(bool, parts)), bool) | ~np.isnan(words)
-    wordy = ~numeric & np.array(list(map(bool, grid.texts)), bool)
-    grid.keep(wordy[grid.codes].sum(axis=1) <= numeric[grid.codes].sum(axis=1))
-    if len(odd := np.argwhere(wordy[grid.codes])):
-        raise InputError(f"{grid.quote(*odd[0])} is not a number; correct it or empty the cell")
+    codes, distinct = pd.factorize(cells.to_numpy(object, na_value="").T.ravel())  # so that each text is read once
+    texts = pd.Series(distinct, dtype=object).str.normalize("NFKC").str.strip().str.translate(_TYPOGRAPHY)
+    parts, values = texts.str.extract(_NUMBER).fillna(""), texts.str.lower().map(_WORDS).to_numpy(float, copy=True)
+    whole = (parts.digits != "") & (parts.before.str.startswith("(") == (parts.after == ")"))
+    fits = {mark: (whole & parts.digits.str.fullmatch(form)).to_numpy(bool) for mark, form in _WRITTEN_WITH.items()}
+    numbers = fits["point"] | fits["comma"]
+    wordy, codes = ~numbers & np.isnan(values) & (texts != "").to_numpy(), codes.reshape(cells.shape[::-1])
+    kept = wordy[codes].sum(axis=1) <= (numbers | ~np.isnan(values))[codes].sum(axis=1)
+    codes, columns = codes[kept], cells.columns.to_numpy()[kept].tolist()
 
-    numbers = {code: part for code in np.unique(grid.codes).tolist() if (part := parts[code])}
-    decimal = _decimal_mark(grid, numbers, decimal, ".," if table.separator == ";" else ",")
-    values = np.array(words, float)
-    values[list(numbers)] = [_value(number, decimal) for number in numbers.values()]
-    _check_units(grid, {code: _unit(number.unit)[1] for code, number in numbers.items() if values[code]})
-    return dict(zip(grid.columns, values[grid.codes], strict=True))
+    def refuse(odd: Flags, problem: str) -> None:
+        for column, row in np.argwhere(odd)[:1]:
+            text, name = texts[codes[column, row]][:50], table.names[columns[column]]
+            raise InputError(f"{text!r} (line {cells.index[row]}, column {name!r}) {problem}")
 
-
-class _Texts:
-    """Cells as positions in a list of distinct texts, so that each text is read once."""
-
-    def __init__(self, table: Table, cells: pd.DataFrame) -> None:
-        codes, distinct = pd.factorize(cells.to_numpy(object, na_value="").T.ravel())
-        self.codes = codes.reshape(cells.shape[::-1])  # by column and row
-        self.texts = [unicodedata.normalize("NFKC", text).strip().translate(_TYPOGRAPHY) for text in distinct]
-        self.columns: list[int] = cells.columns.to_numpy().tolist()
-        self._names, self._lines = table.names, cells.index
-
-    def keep(self, columns: Flags) -> None:
-        self.codes, self.columns = self.codes[columns], list(compress(self.columns, columns))
-
-    def quote(self, column: int, row: int) -> str:
-        text = self.texts[self.codes[column, row]][:50]
-        return f"{text!r} (line {self._lines[row]}, column {self._names[self.columns[column]]!r})"
-
-    def find(self, code: int) -> str:
-        return self.quote(*np.argwhere(self.codes == code)[0])
+    refuse(wordy[codes], "is not a number; correct it or empty the cell")
+    # One decimal mark holds for the whole file.
+    misfits = {mark: (numbers & ~fitting)[codes] for mark, fitting in fits.items()}
+    if not (decimal or misfits["point"].any() or misfits["comma"].any()):
+        doubtful = numbers & parts.digits.str.contains("[.,]" if table.separator == ";" else ",").to_numpy(bool)
+        refuse(doubtful[codes], "could have decimals or thousands; give --decimal point or comma")
+    decimal = decimal or min(misfits, key=lambda mark: misfits[mark].sum())
+    refuse(misfits[decimal], f"does not fit the file's decimal {decimal}")
+    values[fits[decimal]] = [_value(decimal, *part) for part in parts[fits[decimal]].itertuples(index=False)]
+    units = np.where(numbers & (values != 0), pd.factorize(parts.unit.map(lambda unit: _unit(unit)[1]))[0], -1)[codes]
+    odd = (units >= 0) & (units != units.max(axis=1, keepdims=True, initial=-1))
+    refuse(odd, "and others in its column have different units; export the data unformatted")
+    return dict(zip(columns, values[codes], strict=True))
 
 
-def _decimal_mark(grid: _Texts, numbers: dict[int, _Number], given: str | None, doubtful: str) -> str:
-    """One for the whole file. If every number fits both, a `doubtful` character in any makes the file ambiguous."""
-    misfits = {mark: [code for code, number in numbers.items() if mark not in number.marks] for mark in _WRITTEN_WITH}
-    decimal = given or min(misfits, key=lambda mark: len(misfits[mark]))
-    if misfits[decimal]:
-        raise InputError(f"{grid.find(misfits[decimal][0])} does not fit the file's decimal {decimal}")
-    if not given and not any(misfits.values()):
-        for code, number in numbers.items():
-            if any(mark in number.digits for mark in doubtful):
-                raise InputError(f"{grid.find(code)} could have decimals or thousands; give --decimal point or comma")
-    return decimal
-
-
-def _check_units(grid: _Texts, bases: dict[int, str]) -> None:
-    kinds = np.full(len(grid.texts), -1)
-    kinds[list(bases)] = pd.factorize(np.array(list(bases.values()), object))[0]
-    kinds = kinds[grid.codes]
-    if len(odd := np.argwhere((kinds >= 0) & (kinds != kinds.max(axis=1, keepdims=True, initial=-1)))):
-        other = grid.quote(odd[0, 0], int(kinds[odd[0, 0]].argmax()))
-        raise InputError(f"{grid.quote(*odd[0])} and {other} have different units; export the data unformatted")
-
-
-def _split(text: str) -> _Number | None:
-    match = _NUMBER.fullmatch(text)
-    if not match or ("(" in match["before"]) != (match["after"] == ")"):
-        return None
-    marks = [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(match["digits"])]
-    negative = "-" in match["before"] or bool(match["after"])
-    return _Number(negative, match["digits"], match["exponent"] or "0", match["unit"] or "", marks) if marks else None
-
-
-def _value(number: _Number, decimal: str) -> float:
-    plain = f"{'-' * number.negative}{number.digits.translate(_TO_PLAIN[decimal])}e{number.exponent}"
-    return float(Decimal(plain) * _unit(number.unit)[0]) if number.unit else float(plain)
+def _value(decimal: str, before: str, digits: str, exponent: str, unit: str, after: str) -> float:
+    plain = f"{'-' * ('-' in before or bool(after))}{digits.translate(_TO_PLAIN[decimal])}e{exponent or 0}"
+    return float(Decimal(plain) * _unit(unit)[0]) if unit else float(plain)
 
 
 @cache

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from detectors.contract import Floats, Ints
+from detectors.settings import DAY
 from exporter.backtest.inputs.numbers import parse_numbers
 from exporter.backtest.inputs.samples import Samples
 from exporter.backtest.inputs.table import Table, find_table, word_of
-from exporter.backtest.inputs.text import TextFile, folded
-from exporter.backtest.inputs.times import looks_like_time, parse_times
+from exporter.backtest.inputs.text import TextFile
+from exporter.backtest.inputs.times import is_written_time, looks_like_time, parse_times
 from exporter.backtest.request import Dialect
 from exporter.errors import InputError
 from exporter.pages.wording import series_name
 
 _TIME_WORDS = ["timestamp", "datetime", "time", "date", "ts", "ds", "epoch", "unixtime", "timestampms", "timems"]
 _LABEL_WORDS = {"series", "metric", "name", "instance", "host", "hostname", "node", "pod", "job", "service"}
-_CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_ROW_WORDS = {"", "id", "index", "row", "unnamed0"}
+_CLOCK, _DIGIT = re.compile(r"\s*\d\d?:\d\d"), re.compile(r"\W*\d")
 _MOST_REPEATS = 0.25  # as a share of the rows
 
 
@@ -33,20 +36,12 @@ def read_series(text: TextFile, dialect: Dialect, note: Callable[[str], None]) -
     times = _times(stamps, dialect, note)
     lines, times = cells.index[np.isfinite(times)], times[np.isfinite(times)]
     cells = (cells if len(lines) == len(cells) else cells.loc[lines]).drop(columns=clocks)
-    columns: list[int] = cells.columns.to_numpy().tolist()
-    if as_text or any(dtype.kind not in "if" for dtype in cells.dtypes):
-        cells = cells if as_text else table.cells(as_text=True).loc[lines, cells.columns]
-        numbers = parse_numbers(table, cells, dialect.decimal)
-    else:
-        numbers = {column: line.to_numpy() for column, (_, line) in zip(columns, cells.items(), strict=True)}
-
-    texts = [column for column in columns if column not in numbers]
-    repeating = texts and pd.Index(times).duplicated().mean() > _MOST_REPEATS
-    labels = [column for column in texts if repeating or word_of(table.names[column]) in _LABEL_WORDS]
-    labels = [column for column in labels if cells[column].nunique(dropna=False) > 1]
-    if ignored := [repr(table.names[column]) for column in texts if column not in labels]:
-        note(f"left out columns of text: {', '.join(ignored[:10])}")
-    numbers = {column: line for column, line in numbers.items() if table.names[column] or not _is_filler(column, line)}
+    if not as_text and (dialect.label_columns or any(dtype.kind not in "if" for dtype in cells.dtypes)):
+        cells, as_text = table.cells(as_text=True).loc[lines, cells.columns], True
+    numbers, labels = _series_and_labels(table, cells, times, dialect, as_text)
+    used = {*numbers, *labels, *clocks}
+    if left := [repr(name) for column, name in enumerate(table.names) if name and column not in used]:
+        note(f"left out the columns {', '.join(left[:10])}; --column and --label-column choose otherwise")
     if all(np.isnan(line).all() for line in numbers.values()):
         raise InputError("no column holds numbers")
     names = [table.names[column] or f"column {column + 1}" for column in numbers]
@@ -59,14 +54,30 @@ def read_series(text: TextFile, dialect: Dialect, note: Callable[[str], None]) -
     return Samples(names, times, parts, values)
 
 
+def _series_and_labels(
+    table: Table, cells: pd.DataFrame, times: Floats, dialect: Dialect, as_text: bool
+) -> tuple[dict[int, Floats], list[int]]:
+    chosen = [table.named("--column", name) for name in dialect.columns]
+    labels = [table.named("--label-column", name) for name in dialect.label_columns]
+    if not set(labels) <= set(rest := cells.columns.to_numpy().tolist()):
+        raise InputError("--label-column names the column of times")
+    rest = [column for column in rest if column not in labels]
+    rest = [at for at in rest if at in chosen or not _is_bookkeeping(table, cells[at], times, dialect)] or rest
+    # Of those that were not chosen, only text may still matter.
+    rest = [at for at in rest if not chosen or at in chosen or not _mostly(cells[at].dropna()[:9], _DIGIT.match)]
+    numbers = parse_numbers(table, cells[rest], dialect.decimal) if as_text else {n: cells[n].to_numpy() for n in rest}
+    if not labels and (texts := [column for column in rest if column not in numbers]):
+        repeating = pd.Index(times).duplicated().mean() > _MOST_REPEATS
+        likely = (column for column in texts if repeating or word_of(table.names[column]) in _LABEL_WORDS)
+        labels = [column for column in likely if _label(cells[column]).nunique() > 1]
+    return {column: line for column, line in numbers.items() if not chosen or column in chosen}, labels
+
+
 def _time_cells(table: Table, cells: pd.DataFrame, dialect: Dialect) -> tuple[pd.Series, list[int]]:
     """The timestamps, and the columns that hold times rather than series."""
     head = cells.head(9)
     if dialect.time_column:
-        named = [column for column, name in enumerate(table.names) if folded(name) == folded(dialect.time_column)]
-        if not named:
-            raise InputError(f"--time-column: no column is named {dialect.time_column!r}")
-        return cells[named[0]], named[:1]
+        return cells[column := table.named("--time-column", dialect.time_column)], [column]
     named = sorted(table.find(_TIME_WORDS), key=lambda column: _TIME_WORDS.index(word_of(table.names[column])))
     dated = [column for column in named if _mostly(head[column], looks_like_time)]
     if dated and (hours := [column for column in named if _mostly(head[column], _CLOCK.match)]):
@@ -105,17 +116,29 @@ def _times(stamps: pd.Series, dialect: Dialect, note: Callable[[str], None]) -> 
     return times
 
 
-def _is_filler(column: int, values: Floats) -> bool:
-    """Whether a column without a name is the result of a trailing separator, or a data frame's row numbers."""
-    return bool(np.isnan(values).all() or (column == 0 and (np.diff(np.sort(values)) == 1).all()))
+def _is_bookkeeping(table: Table, cells: pd.Series, times: Floats, dialect: Dialect) -> bool:
+    """A column that is empty and unnamed, numbers the rows or InfluxDB's tables, or holds times."""
+    name, head = word_of(table.names[cast(int, cells.name)]), cells.iloc[:9]
+    if "_time" in table.names and name in ("result", "table", "start", "stop"):
+        return True
+    if name in _ROW_WORDS and (name or cells.name == 0 or cells.isna().all()):
+        return bool(cells.isna().all() or (np.diff(np.sort(pd.to_numeric(cells, errors="coerce"))) == 1).all())
+    if not looks_like_time(first := str(head.iloc[0])):
+        return False
+    return bool(is_written_time(first) or (abs(parse_times(head, dialect) - times[:9]) < DAY).all())
+
+
+def _label(cells: pd.Series) -> pd.Series:
+    """Spaces of any kind look alike, so they must not tell series apart."""
+    return cells.fillna("").str.replace(r"[^\S\n\t]", " ", regex=True).str.strip(" \t\n\u200b\ufeff")
 
 
 def _parts(labels: pd.DataFrame, headers: list[str], names: list[str]) -> tuple[Ints, list[str]]:
     """The part that each row belongs to, and the names of all parts' series."""
     if labels.empty:
         return np.zeros(len(labels), np.int64), names
-    parts, found = pd.MultiIndex.from_frame(labels.fillna("").map(str.strip)).factorize(sort=True)
-    if labels.shape[1] == len(names) == 1:
+    parts, found = pd.MultiIndex.from_frame(labels.apply(_label)).factorize(sort=True)
+    if labels.shape[1] == len(names) == 1 and names != ["_value"]:
         return parts, [values[0] for values in found]
     label_sets = [dict(zip(headers, values, strict=True)) for values in found]
     return parts, [series_name({**label_set, "__name__": name}) for label_set in label_sets for name in names]
@@ -130,6 +153,8 @@ def _check_repeats(times: Floats, parts: Ints, values: Floats, lines: pd.Index, 
         return
     first = lines[int(clashes.min())]
     found = f"rows repeat a timestamp with other values ({len(clashes):,} of them, from line {first})"
-    if len(clashes) > _MOST_REPEATS * len(times):
-        raise InputError(f"{found}; keep the timestamps' full precision, and give each series a column of its own")
-    note(f"{found}, and are left out; if a clock went back, give --timezone")
+    # Grafana cuts times to whole seconds, which is the shortest step anyway.
+    by_second = 2 * np.sum(np.diff(seconds := np.unique(times)) == 1) >= len(seconds)
+    if len(clashes) > _MOST_REPEATS * len(times) and not by_second:
+        raise InputError(f"{found}; keep the timestamps' full precision, or tell series apart with --label-column")
+    note(f"{found}, and are left out" + "; if a clock went back, give --timezone" * (not by_second))

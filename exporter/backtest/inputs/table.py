@@ -17,6 +17,7 @@ from exporter.backtest.inputs.times import looks_like_time
 from exporter.errors import InputError
 
 _EMPTY_CELLS_ALLOWED = 25_000_000  # a spreadsheet may write all of its million rows
+_COMMENTS = ("# ", "```", "#group", "#datatype", "#default")  # the last three are InfluxDB's
 _NO_FIGURE = ["", "-", "--", "–", "—", "?", "n/a", "na", "nan", "null", "none", "undefined", "no data", "<na>", "nat"]
 _NO_FIGURE += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 _EMPTY = sorted({spell(word) for word in _NO_FIGURE for spell in (str.lower, str.upper, str.capitalize)} | {"NaN"})
@@ -60,12 +61,18 @@ class Table:
         cells.index += self.first_line
         wanted = ~cells.isna().to_numpy().all(axis=1)
         if not pd.api.types.is_numeric_dtype(cells[0]):
-            firsts = cells[0].astype(str)
-            wanted &= ~(firsts.str.startswith(("# ", "```")) | (firsts == self.names[0])).to_numpy(bool)
+            wanted &= ~cells[0].astype(str).str.startswith(_COMMENTS).to_numpy(bool)
+        for column in [column for column, name in enumerate(self.names) if name][:1]:
+            wanted &= (cells[column] != self.names[column]).to_numpy(bool)
         cells = cells if wanted.all() else cells.iloc[np.flatnonzero(wanted)]
         if (surplus := cells.iloc[:, len(self.names) :].notna().any(axis=1)).any():
             raise InputError(f"line {surplus.idxmax()} has more cells than the header; put numbers like 1,5 in quotes")
         return cells.iloc[:, : len(self.names)]
+
+    def named(self, flag: str, name: str) -> int:
+        if folded(name) not in (names := list(map(folded, self.names))):
+            raise InputError(f"{flag}: no column is named {name!r}; there are {self.names[:20]}")
+        return names.index(folded(name))
 
     def find(self, words: Container[str]) -> list[int]:
         """The columns that are named by one of the words."""
@@ -114,10 +121,9 @@ def find_table(file: TextFile, header_words: Container[str]) -> Table:
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
-    rows = []
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, reader = [], csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):  # under the wrong separator, a wide line is one enormous cell
         for cells in reader:
-            if not "".join(cells[:1]).lower().startswith("sep="):
+            if not "".join(cells[:1]).lower().startswith(("sep=", *_COMMENTS[2:])):
                 rows.append(_Row(reader.line_num, [cell.strip() for cell in cells], any(map(looks_like_time, cells))))
     return rows

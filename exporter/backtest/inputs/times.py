@@ -27,6 +27,7 @@ _TRIMMINGS = re.compile(r" \(.*\)$|(?:GMT|UTC)(?=[+-])|(?<=[+-]\d{4}) [A-Z]+$|\s
 _MISLEADING = re.compile(r"^\d{4}\D(?:1[3-9]|[2-9]\d)|:.*(?<![A-Z])(?!UTC|GMT)[A-Z]{3,5}$")
 _SPREADSHEET_EPOCH = 25569  # 1970-01-01, as a serial number
 _LATEST = 7_258_118_400  # 2200-01-01
+is_written_time = _WRITTEN.fullmatch
 
 
 def looks_like_time(cell: str) -> bool:

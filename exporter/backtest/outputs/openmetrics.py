@@ -13,7 +13,7 @@ from exporter.backtest.outputs.folder import Folder, Output
 from exporter.backtest.results import AnyResult, GroupResult, SignalResult
 from exporter.config.signals import LIMIT
 from exporter.engine.results import Sheet
-from exporter.names import GAUGES
+from exporter.names import GAUGES, signal_info
 from exporter.output.labels import Labeller
 from exporter.output.text import header
 from exporter.pages.wording import series_name
@@ -32,7 +32,7 @@ def write_openmetrics(folder: Folder, results: list[AnyResult]) -> None:
     for result in filter(_is_first, signals):
         signal, recording = result.signal, result.recording
         times = np.arange(recording.start, recording.end + 1, recording.step)
-        labels = {"signal": signal.name, "unit": signal.unit, "query": signal.query}
+        labels = signal_info(signal.name, signal.unit, signal.query)
         folder.append(OPENMETRICS, _samples("anomaly_signal_info", labels, times, np.ones(len(times))))
     for line in [*_EXPORTS, *_OF_EPISODES]:
         exporting = [result for result in signals if _exports(result, line)]
@@ -89,7 +89,9 @@ def _contributions(result: GroupResult) -> Iterator[bytes]:
             for blame in blames:
                 if blame.signal == signal:
                     shares[blame.key].append((blame.time, blame.share))
-        labeller = _labeller(list(shares), {**_group_labels(result), "signal": result.signals[signal].name})
+        labeller = _labeller(
+            list(shares), {**_group_labels(result), "signal": result.signals[signal].name}, by=result.group.by
+        )
         for number, points in enumerate(shares.values()):
             times, values = map(np.array, zip(*points, strict=True))
             yield from _samples("anomaly_group_contribution", labeller.labels(number), times, values)
@@ -99,9 +101,14 @@ def _group_labels(result: GroupResult) -> dict[str, str]:
     return {**result.group.labels, "group": result.group.name}
 
 
-def _labeller(keys: list[bytes], labels: Mapping[str, str], reserved: frozenset[str] = frozenset()) -> Labeller:
+def _labeller(
+    keys: list[bytes],
+    labels: Mapping[str, str],
+    reserved: frozenset[str] = frozenset(),
+    by: tuple[str, ...] | None = None,
+) -> Labeller:
     labeller = Labeller(utf8=False)
-    labeller.update(Sheet("", Roster.of(keys), labels, [], reserved))
+    labeller.update(Sheet("", Roster.of(keys), labels, [], reserved, by))
     return labeller
 
 

@@ -1,13 +1,21 @@
-# HTTP services, by job. Each `or` is another library's name for the same thing; a job's first match counts.
+# HTTP services, by job, app and workload, since many may share one job.
+# Each `or` is another library's name for the same thing, and a target's first match counts. Native histograms come last.
 # Errors and latency are left out below 0.2 requests a second, where one request would decide them.
 signals:
   - name: http_requests
     query: |-
-      sum by (cluster, namespace, job) (rate(http_server_request_duration_seconds_count[5m]))
-      or sum by (cluster, namespace, job) (rate(http_requests_total[5m]))
-      or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count[5m]))
-      or sum by (cluster, namespace, job) (rate(http_server_requests_seconds_count[5m]))
-      or sum by (cluster, namespace, job) (rate(http_server_duration_milliseconds_count[5m]))
+      sum by (cluster, namespace, job, app, workload) (label_replace(
+        sum by (cluster, namespace, job, app, pod) (
+          rate(http_server_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_requests_total[5m])
+          or on (cluster, namespace, job, instance) rate(http_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_requests_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_duration_milliseconds_count[5m])
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_requests_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_duration_milliseconds{quantile=""}[5m]))),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
     unit: requests/s
     direction: both
     min_deviation: {absolute: 1, relative: 0.2}
@@ -15,26 +23,39 @@ signals:
     shard_by: job
 
   - name: http_errors
-    # A job that has never failed has no 5xx series: its errors are 0, not absent.
+    # A request counts as 1 or 0 by its status. A service with no status label that is known here gets no series.
     query: |-
-      (
-        sum by (cluster, namespace, job) (rate(http_server_request_duration_seconds_count{http_response_status_code=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_requests_total{code=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_requests_total{status=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_requests_total{status_code=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count{code=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count{status=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count{status_code=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_requests_seconds_count{status=~"5.."}[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_duration_milliseconds_count{http_status_code=~"5.."}[5m]))
-        or 0 * group by (cluster, namespace, job) ({__name__=~"http_server_request_duration_seconds_count|http_requests_total|http_request_duration_seconds_count|http_server_requests_seconds_count|http_server_duration_milliseconds_count"})
-      ) / ((
-        sum by (cluster, namespace, job) (rate(http_server_request_duration_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_requests_total[5m]))
-        or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_requests_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_duration_milliseconds_count[5m]))
-      ) > 0.2)
+      sum by (cluster, namespace, job, app, workload) (
+        label_replace(label_replace(label_join(
+          label_replace(
+            sum by (cluster, namespace, job, app, pod,
+                code, status, status_code, statusCode, response_code, http_status, http_status_code, http_response_status_code) (
+              rate(http_server_request_duration_seconds_count[5m])
+              or on (cluster, namespace, job, instance) rate(http_requests_total[5m])
+              or on (cluster, namespace, job, instance) rate(http_request_duration_seconds_count[5m])
+              or on (cluster, namespace, job, instance) rate(http_server_requests_seconds_count[5m])
+              or on (cluster, namespace, job, instance) rate(http_server_duration_milliseconds_count[5m])
+              or on (cluster, namespace, job, instance) histogram_count(rate(http_server_request_duration_seconds{quantile=""}[5m]))
+              or on (cluster, namespace, job, instance) histogram_count(rate(http_request_duration_seconds{quantile=""}[5m]))
+              or on (cluster, namespace, job, instance) histogram_count(rate(http_server_requests_seconds{quantile=""}[5m]))
+              or on (cluster, namespace, job, instance) histogram_count(rate(http_server_duration_milliseconds{quantile=""}[5m]))),
+            "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"),
+          "statuses", ",", "code", "status", "status_code", "statusCode", "response_code", "http_status", "http_status_code", "http_response_status_code"),
+          "failed", "no", "statuses", "(.*,)?[1-4][0-9xX]{2}(,.*)?"), "failed", "yes", "statuses", "(.*,)?5[0-9xX]{2}(,.*)?")
+        * on (failed) group_left () (
+          label_replace(vector(1), "failed", "yes", "", "") or label_replace(vector(0), "failed", "no", "", ""))
+      ) / (sum by (cluster, namespace, job, app, workload) (label_replace(
+        sum by (cluster, namespace, job, app, pod) (
+          rate(http_server_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_requests_total[5m])
+          or on (cluster, namespace, job, instance) rate(http_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_requests_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_duration_milliseconds_count[5m])
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_requests_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_duration_milliseconds{quantile=""}[5m]))),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")) > 0.2)
     unit: ratio
     direction: above
     min_deviation: {absolute: 0.02}
@@ -45,16 +66,35 @@ signals:
   - name: http_latency
     query: |-
       (
-        histogram_quantile(0.95, sum by (cluster, namespace, job, le) (rate(http_server_request_duration_seconds_bucket[5m])))
-        or histogram_quantile(0.95, sum by (cluster, namespace, job, le) (rate(http_request_duration_seconds_bucket[5m])))
-        or histogram_quantile(0.95, sum by (cluster, namespace, job, le) (rate(http_server_requests_seconds_bucket[5m])))
-        or histogram_quantile(0.95, sum by (cluster, namespace, job, le) (rate(http_server_duration_milliseconds_bucket[5m]))) / 1000
-      ) and (
-        sum by (cluster, namespace, job) (rate(http_server_request_duration_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_request_duration_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_requests_seconds_count[5m]))
-        or sum by (cluster, namespace, job) (rate(http_server_duration_milliseconds_count[5m]))
-      ) > 0.2
+        histogram_quantile(0.95, sum by (cluster, namespace, job, app, workload, le) (label_replace(
+          sum by (cluster, namespace, job, app, pod, le) (
+            rate(http_server_request_duration_seconds_bucket[5m])
+            or on (cluster, namespace, job, instance) rate(http_request_duration_seconds_bucket[5m])
+            or on (cluster, namespace, job, instance) rate(http_server_requests_seconds_bucket[5m])),
+          "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")))
+        or histogram_quantile(0.95, sum by (cluster, namespace, job, app, workload, le) (label_replace(
+          sum by (cluster, namespace, job, app, pod, le) (rate(http_server_duration_milliseconds_bucket[5m])),
+          "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))) / 1000
+        or histogram_quantile(0.95, sum by (cluster, namespace, job, app, workload) (label_replace(
+          sum by (cluster, namespace, job, app, pod) (
+            rate(http_server_request_duration_seconds{quantile=""}[5m])
+            or on (cluster, namespace, job, instance) rate(http_request_duration_seconds{quantile=""}[5m])
+            or on (cluster, namespace, job, instance) rate(http_server_requests_seconds{quantile=""}[5m])),
+          "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")))
+        or histogram_quantile(0.95, sum by (cluster, namespace, job, app, workload) (label_replace(
+          sum by (cluster, namespace, job, app, pod) (rate(http_server_duration_milliseconds{quantile=""}[5m])),
+          "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))) / 1000
+      ) and sum by (cluster, namespace, job, app, workload) (label_replace(
+        sum by (cluster, namespace, job, app, pod) (
+          rate(http_server_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_request_duration_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_requests_seconds_count[5m])
+          or on (cluster, namespace, job, instance) rate(http_server_duration_milliseconds_count[5m])
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_request_duration_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_requests_seconds{quantile=""}[5m]))
+          or on (cluster, namespace, job, instance) histogram_count(rate(http_server_duration_milliseconds{quantile=""}[5m]))),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?")) > 0.2
     unit: seconds
     direction: above
     min_deviation: {absolute: 0.05, relative: 0.3}

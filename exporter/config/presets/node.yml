@@ -73,7 +73,9 @@ signals:
   - name: node_network_receive
     query: |-
       sum by (cluster, job, instance) (rate(node_network_receive_bytes_total{
-        device!~"lo0?|(veth|docker|br|virbr|cni|cali|cilium|lxc|flannel|vxlan|tun|tap|ifb|bond).*"}[5m]))
+        device!~"lo0?|.*[.][0-9]+|(bond|team|vlan|br|cbr|virbr|vmbr|fwbr|ovs|docker|podman|cni|ifb|dummy|kube-|nodelocaldns).*",
+        device!~"(veth|eni|azv|gke|cali|cilium|lxc|weave|antrea|ovn|vnet|macvtap|fwln|fwpr|tap).*",
+        device!~"(flannel|vxlan|genev|tun|ip6tnl|ipip|gre|sit|wg|wireguard|tailscale|zt).*"}[5m]))
     unit: bytes/s
     direction: both
     min_deviation: {absolute: 1000000, relative: 0.3}
@@ -84,7 +86,9 @@ signals:
   - name: node_network_transmit
     query: |-
       sum by (cluster, job, instance) (rate(node_network_transmit_bytes_total{
-        device!~"lo0?|(veth|docker|br|virbr|cni|cali|cilium|lxc|flannel|vxlan|tun|tap|ifb|bond).*"}[5m]))
+        device!~"lo0?|.*[.][0-9]+|(bond|team|vlan|br|cbr|virbr|vmbr|fwbr|ovs|docker|podman|cni|ifb|dummy|kube-|nodelocaldns).*",
+        device!~"(veth|eni|azv|gke|cali|cilium|lxc|weave|antrea|ovn|vnet|macvtap|fwln|fwpr|tap).*",
+        device!~"(flannel|vxlan|genev|tun|ip6tnl|ipip|gre|sit|wg|wireguard|tailscale|zt).*"}[5m]))
     unit: bytes/s
     direction: both
     min_deviation: {absolute: 1000000, relative: 0.3}

@@ -67,7 +67,9 @@ def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int)
         ours, values = names.signal[rows] == position, np.full(len(series), np.nan)
         values[names.source_row[rows[ours]]] = shares[ours]
         column = Column("anomaly_group_contribution", values)
-        sheets.append(Sheet(f"group/{group.name}/{signal}", series, {**labels, "signal": signal}, [column]))
+        sheets.append(
+            Sheet(f"group/{group.name}/{signal}", series, {**labels, "signal": signal}, [column], by=group.by)
+        )
 
     worst = [
         replace(

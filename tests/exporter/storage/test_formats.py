@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from exporter.config.groups import GroupConfig
-from exporter.config.root import load_config
+from exporter.config.source import load_config
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.live.lineage import group_lineage, signal_lineage

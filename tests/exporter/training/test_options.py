@@ -1,6 +1,6 @@
 import pytest
 
-from exporter.config.root import load_config
+from exporter.config.source import load_config
 from exporter.errors import InputError
 
 

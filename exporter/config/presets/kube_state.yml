@@ -1,0 +1,79 @@
+# From kube-state-metrics. The inner `max` counts once what two of its replicas report.
+signals:
+  - name: kube_restarts
+    # In the last 10 minutes. A native sidecar is an init container.
+    query: |-
+      sum by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (
+          increase(kube_pod_container_status_restarts_total[10m])
+          or increase(kube_pod_init_container_status_restarts_total[10m])),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
+    unit: restarts
+    direction: above
+    min_deviation: {absolute: 0.5}
+    range: [0, null]
+    missing: ignore
+    shard_by: namespace
+
+  - name: kube_oom_kills
+    query: |-
+      sum by (cluster, namespace, workload) (label_replace(
+        max by (cluster, namespace, pod, container) (
+          increase(kube_pod_container_status_restarts_total[10m])
+          or increase(kube_pod_init_container_status_restarts_total[10m])) * (
+          max by (cluster, namespace, pod, container) (
+            kube_pod_container_status_last_terminated_reason{reason="OOMKilled"}
+            or kube_pod_init_container_status_last_terminated_reason{reason="OOMKilled"})
+          or 0 * max by (cluster, namespace, pod, container) (
+            kube_pod_container_status_restarts_total
+            or kube_pod_init_container_status_restarts_total)),
+        "workload", "$1$2$3", "pod", "(.+?)(?:-[b-df-hj-np-tv-xz0-9]{6,10}|(?:-[0-9]{8})?-[0-9]{1,5})?-[b-df-hj-np-tv-xz0-9]{5,15}|(.{58})[b-df-hj-np-tv-xz0-9]{5}|(.+?)(?:-[0-9]+)?"))
+    unit: kills
+    direction: above
+    min_deviation: {absolute: 0.5}
+    range: [0, null]
+    missing: ignore
+    shard_by: namespace
+
+  - name: kube_unavailable_replicas
+    # A rollout has some for a few minutes.
+    query: |-
+      max by (cluster, namespace, workload) (label_replace(
+        kube_deployment_status_replicas_unavailable,
+        "workload", "$1", "deployment", "(.+)")
+      or label_replace(
+        clamp_min(kube_statefulset_replicas - kube_statefulset_status_replicas_ready, 0),
+        "workload", "$1", "statefulset", "(.+)")
+      or label_replace(
+        kube_daemonset_status_number_unavailable,
+        "workload", "$1", "daemonset", "(.+)")
+      )
+    unit: replicas
+    direction: above
+    min_deviation: {absolute: 0.5}
+    range: [0, null]
+    missing: ignore
+    for: 10m
+    shard_by: namespace
+
+  - name: kube_pending_pods
+    query: |-
+      sum by (cluster, namespace) (max by (cluster, namespace, pod) (kube_pod_status_phase{phase="Pending"}))
+    unit: pods
+    direction: above
+    min_deviation: {absolute: 0.5}
+    range: [0, null]
+    missing: ignore
+    for: 10m
+    shard_by: namespace
+
+  - name: kube_node_not_ready
+    query: |-
+      1 - max by (cluster, node) (kube_node_status_condition{condition="Ready",status="true"})
+    unit: ratio
+    direction: above
+    min_deviation: {absolute: 0.5}
+    range: [0, 1]
+    missing: ignore
+    for: 2m
+    shard_by: node
