@@ -19,6 +19,7 @@ NAMES = (
     "outlook",
     "neighbour",
     "presets",
+    "idle",
     "system",
     "large",
 )

@@ -19,7 +19,7 @@ from detectors.models.neural.learning import learn, split_examples
 from detectors.models.neural.scaling import SCALER, scale
 from detectors.settings import HOUR, Settings
 from exporter.config.detectors import CONFIGS, TrainedConfig
-from exporter.config.signals import ThresholdConfig
+from exporter.config.judging import ThresholdConfig
 from tests.detectors.fitted import clock_of, fresh_state
 
 FILES = ("realAWSCloudwatch__rds_cpu_utilization_cc0c53", "realAWSCloudwatch__rds_cpu_utilization_e47b3b")

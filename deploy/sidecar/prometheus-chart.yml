@@ -49,6 +49,7 @@ extraScrapeConfigs: |
     honor_labels: true
     static_configs:
       - targets: ["127.0.0.1:10787"]
+        labels: {__tmp_disable_sharding: "true"}  # as under the operator, where it matters
 
 serverFiles:
   prometheus.yml:

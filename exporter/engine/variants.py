@@ -20,6 +20,7 @@ EVERY_ROW = slice(None)
 class Variant:
     signal: SignalConfig  # with the overrides applied
     calendar: Calendar
+    number: int = 0  # that of the signal's own settings
     off: bool = False
     differs: bool = False  # in its scores or episodes, and not only in when it is judged
 
@@ -34,7 +35,7 @@ class Variants:
         self.base = Variant(signal, Calendar(signal))
         self._overrides = signal.for_some_series
         self._known: dict[tuple[int, ...], Variant] = {(): self.base}  # by the overrides that apply
-        self._roster, self._of_row = Roster.of([]), np.empty(0, object)
+        self._roster, self._of_row = Roster.of([]), np.empty(0, np.int64)
         self._parts: list[tuple[Variant, Ints]] = []
 
     def of(self, key: bytes) -> Variant:
@@ -46,7 +47,8 @@ class Variants:
             signal, off = base, False
             for override in (self._overrides[at] for at in chosen):
                 signal, off = signal.with_override(override), off if override.off is None else override.off
-            self._known[chosen] = Variant(signal, Calendar(signal), off, _judging(signal) != _judging(base))
+            differs = _judging(signal) != _judging(base)
+            self._known[chosen] = Variant(signal, Calendar(signal), len(self._known), off, differs)
         return self._known[chosen]
 
     def parts(self, roster: Roster) -> list[tuple[Variant, Ints]]:
@@ -54,9 +56,9 @@ class Variants:
         if self._overrides and roster is not self._roster:
             changed, self._roster = roster.changed_since(self._roster), roster
             self._of_row = np.resize(self._of_row, len(roster))
-            self._of_row[changed] = [self.of(key) if key else self.base for key in roster.keys[changed]]
-            found = ((each, np.flatnonzero(self._of_row == each)) for each in self._known.values() if each != self.base)
-            self._parts = [(variant, rows) for variant, rows in found if len(rows)]
+            self._of_row[changed] = [self.of(key).number if key else 0 for key in roster.keys[changed]]
+            found = ((each, np.flatnonzero(self._of_row == each.number)) for each in self._known.values())
+            self._parts = [(variant, rows) for variant, rows in found if variant.number and len(rows)]
         return self._parts
 
     def rows_with(self, roster: Roster, test: Callable[[Variant], bool]) -> Flags:

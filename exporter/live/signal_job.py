@@ -26,6 +26,7 @@ from exporter.live.scheduler import Queue, Turn
 from exporter.live.track import LIVE_LAG, Context, Track
 from exporter.series import Frame
 from exporter.source.api import Api
+from exporter.source.failures import SourceError
 from exporter.source.lateness import LATEST
 from exporter.source.pacing import HistoryPacer
 from exporter.source.reader import SignalReader
@@ -205,8 +206,12 @@ class SignalJob(Job[SignalPipeline]):
         return Turn(Queue.LIVE, min(wait, MINUTE))
 
     def _look_for_data(self, track: Track, newest: int) -> Turn:
-        track.probe(newest)
-        track.succeeded()
+        try:
+            track.probe(newest)
+            track.succeeded()
+        except SourceError as error:
+            if not self.asleep or error.reason == "query":  # an outage is for the signals that have data to report
+                raise
         if self.may_sleep:
             self._nap = min(2 * self._nap or 1, _LONGEST_NAP)
         else:

@@ -17,7 +17,8 @@ _READABLE = 150  # characters
 
 def _key(owner: str, labels: dict[str, str]) -> str:
     """Enough of the labels to choose by, and a digest that tells them from all others."""
-    text = re.sub(r"[^\w =.:/-]", "_", " ".join(f"{name}={value}" for name, value in sorted(labels.items())))
+    pairs = (f"{name}={value}" for name, value in sorted(labels.items()) if name != "__name__")
+    text = re.sub(r"[^\w =.:/-]", "_", " ".join(pairs))
     return f"{text[:_READABLE]} #{blake2b(owner.encode() + key_of(labels), digest_size=6).hexdigest()}"
 
 

@@ -77,7 +77,9 @@ def test_prometheus_accepts_the_scrape_configs_and_honours_labels(tmp_path):
         promtool("check", "config", tmp_path / "prometheus.yml")
         assert {job["job_name"]: job for job in config["scrape_configs"]}["anomaly-exporter"]["honor_labels"]
     listens_on = build_parser().parse_args(sidecar.container["args"]).address
-    assert sidecar.scrape_configs[0]["static_configs"] == [{"targets": [listens_on]}]
+    assert sidecar.scrape_configs[0]["static_configs"] == [
+        {"targets": [listens_on], "labels": {"__tmp_disable_sharding": "true"}}
+    ]
 
 
 def test_compose_publishes_on_loopback_only():

@@ -1,4 +1,5 @@
 import gzip
+import re
 import subprocess
 import zlib
 
@@ -66,7 +67,10 @@ def test_promtool_accepts_awkward_labels_from_several_sources():
 
 @given(st.text(min_size=1) | st.sampled_from(AWKWARD), st.floats(allow_nan=False, allow_infinity=False))
 def test_any_label_value_and_number_survive_the_parser(text, number):
-    assert values_of(sheet_of([{"text": text}], [number])) == [({"text": text, "signal": "s"}, number)]
+    ((labels, value),) = values_of(sheet_of([{"text": text}], [number]))
+    if set(text) & set('"`\\\n\r\u2028\u2029') or "$__" in text:
+        assert re.fullmatch(r"text=[\w =.:/-]+ #[0-9a-f]{12}", labels.pop("anomaly_key"))
+    assert (labels, value) == ({"text": text, "signal": "s"}, number)
 
 
 NAMES = st.sampled_from(
@@ -97,7 +101,9 @@ def test_the_metric_name_is_kept_only_when_there_are_several():
 def test_quoted_names_are_sent_only_to_those_who_ask():
     sheet = sheet_of([{"service.name": "a"}])
     assert values_of(sheet) == [({"service_name": "a", "signal": "s"}, 0)]
-    assert values_of(sheet, utf8=True) == [({"service.name": "a", "signal": "s"}, 0)]
+    assert values_of(sheet, utf8=True) == [
+        ({"service.name": "a", "signal": "s", "anomaly_key": "service.name=a #ed80a7cc7c89"}, 0)
+    ]
 
 
 def test_a_reused_row_shows_its_new_series():

@@ -33,6 +33,7 @@ def test_from_a_target_through_prometheus_and_back(tmp_path, version):
             level[0] = 90
             ((found, _),) = wait_for(lambda: prometheus.query('anomaly_active{signal="load"}'))
             ours = {"__name__": "anomaly_active", "signal": "load", "detector": "auto", "source_signal": "theirs"}
+            assert "text=say _hi_" in found.pop("anomaly_key")
             assert found == {**ours, "job": "app", "instance": target.address, "text": AWKWARD}
             ((found, _),) = wait_for(lambda: prometheus.query('anomaly_value{signal="total"}'))
             assert found.keys() == {"__name__", "signal"}

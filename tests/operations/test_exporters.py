@@ -79,6 +79,9 @@ def cluster_series():
             "kube_pod_container_status_last_terminated_reason", 1, **own, pod="api-0", container="c", reason="OOMKilled"
         )
         yield gauge("kube_deployment_status_replicas_unavailable", 1, **own, deployment="api")
+        rolling = 1 * (TIMES > END - 300)
+        yield gauge("kube_deployment_status_replicas_unavailable", rolling, **own, deployment="rolling")
+        yield History("kube_pod_status_phase", own | {"pod": "new", "phase": "Pending"}, TIMES[-10:], 1)
         yield gauge("kube_statefulset_replicas", 3, **own, statefulset="db")
         yield gauge("kube_statefulset_status_replicas_ready", 1, **own, statefulset="db")
         yield gauge("kube_daemonset_status_number_unavailable", 0, **own, daemonset="agent")
@@ -132,7 +135,7 @@ EXPECTED = {
     "http_errors": [0, 0.5],
     "kube_restarts": [0, 6],
     "kube_oom_kills": [0, 3],
-    "kube_unavailable_replicas": [0, 1, 2],
+    "kube_unavailable_replicas": [0, 0, 1, 2],
     "kube_pending_pods": [1],
     "kube_node_not_ready": [1],
     "kafka_consumer_lag": [100],

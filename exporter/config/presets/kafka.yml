@@ -16,11 +16,10 @@ signals:
   - name: kafka_under_replicated
     query: |-
       sum by (cluster, namespace, job) (
-        max by (cluster, namespace, job, topic, partition) (kafka_topic_partition_under_replicated_partition))
+        max by (cluster, namespace, job, topic, partition) (min_over_time(kafka_topic_partition_under_replicated_partition[5m])))
     unit: partitions
     direction: above
     min_deviation: {absolute: 0.5}
     range: [0, null]
     missing: ignore
-    for: 5m
     shard_by: job

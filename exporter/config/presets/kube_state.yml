@@ -36,16 +36,16 @@ signals:
     shard_by: namespace
 
   - name: kube_unavailable_replicas
-    # A rollout has some for a few minutes.
+    # Throughout 10 minutes. With `for` instead, rollouts would teach the detector that a few are normal.
     query: |-
       max by (cluster, namespace, workload) (label_replace(
-        kube_deployment_status_replicas_unavailable,
+        min_over_time(kube_deployment_status_replicas_unavailable[10m]),
         "workload", "$1", "deployment", "(.+)")
       or label_replace(
-        clamp_min(kube_statefulset_replicas - kube_statefulset_status_replicas_ready, 0),
+        clamp_min(min_over_time(kube_statefulset_replicas[10m]) - max_over_time(kube_statefulset_status_replicas_ready[10m]), 0),
         "workload", "$1", "statefulset", "(.+)")
       or label_replace(
-        kube_daemonset_status_number_unavailable,
+        min_over_time(kube_daemonset_status_number_unavailable[10m]),
         "workload", "$1", "daemonset", "(.+)")
       )
     unit: replicas
@@ -53,18 +53,19 @@ signals:
     min_deviation: {absolute: 0.5}
     range: [0, null]
     missing: ignore
-    for: 10m
     shard_by: namespace
 
   - name: kube_pending_pods
+    # Now and 10 minutes ago.
     query: |-
-      sum by (cluster, namespace) (max by (cluster, namespace, pod) (kube_pod_status_phase{phase="Pending"}))
+      sum by (cluster, namespace) (
+        max by (cluster, namespace, pod) (kube_pod_status_phase{phase="Pending"})
+        * max by (cluster, namespace, pod) (kube_pod_status_phase{phase="Pending"} offset 10m))
     unit: pods
     direction: above
     min_deviation: {absolute: 0.5}
     range: [0, null]
     missing: ignore
-    for: 10m
     shard_by: namespace
 
   - name: kube_node_not_ready

@@ -72,7 +72,9 @@ def test_series_arrive_change_and_end(receiver):
         publish, metric = tools
         publish(sheet(roster := roster_of("abc", **odd), [0.25, 5e11 + 0.5, -1]))
         await_scores(receiver, {"a": 0.25, "b": pytest.approx(5e11 + 0.5, rel=1e-11), "c": -1})
-        assert query(receiver, 'anomaly_score{pod="a"}')[0][0] == {
+        labels = query(receiver, 'anomaly_score{pod="a"}')[0][0]
+        assert labels.pop("anomaly_key").startswith("Zone=é__x")
+        assert labels == {
             "__name__": "anomaly_score",
             "signal": "cpu",
             "detector": "auto",
