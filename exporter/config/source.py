@@ -64,7 +64,7 @@ class ConfigSource:
                 raise
             problems += self._adopt_each(found)
             config = self._adopt({})
-        return replace(config, problems="\n".join(problems))
+        return replace(config, problems="\n".join([*problems, "The other files were reloaded."]) if problems else "")
 
     def _adopt_each(self, found: _Documents) -> list[str]:
         """One change may need another, so those that fail get further tries while any succeeds."""

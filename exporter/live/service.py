@@ -96,7 +96,7 @@ class Service:
             self._start(fleet, self.fleet)
             self.config_error = fleet.config.problems
             if self.config_error:
-                log.error(f"reloaded, but keeping the old content of some files: {self.config_error}")
+                log.error(f"keeping the old content of some files: {self.config_error}")
                 return self.config_error
             self._reloaded.set_to_current_time()
             log.info("configuration reloaded")

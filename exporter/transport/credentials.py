@@ -1,6 +1,7 @@
 """An endpoint's fixed secrets, and the headers that carry them."""
 
 import base64
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -10,6 +11,8 @@ from pydantic import SecretStr
 from exporter.config.access import Endpoint
 from exporter.transport.failures import TransportError
 from exporter.transport.redaction import Secrets
+
+_HOLDS_SECRET = re.compile("auth|cookie|key|token|secret", re.IGNORECASE)
 
 
 class Credentials:
@@ -24,6 +27,9 @@ class Credentials:
             name: ", ".join([*header.values, *map(self._secret, header.secrets), *map(self._secret, header.files)])
             for name, header in endpoint.http_headers.items()
         }
+        for name, header in endpoint.http_headers.items():
+            if header.secrets or header.files or _HOLDS_SECRET.search(name):
+                self.secrets.remember(headers[name].rpartition(" ")[2])  # a token may be quoted without its scheme
         if basic := endpoint.basic_auth:
             user = read_secret(basic.username_file) if basic.username_file else basic.username
             headers["Authorization"] = self._basic(user, self._secret(basic.password_file or basic.password))

@@ -21,7 +21,8 @@ inhibit_rules:
   # The warning says all that the info alert does.
   - source_matchers: ['alertname=~"Anomaly(Group)?Sustained"']
     target_matchers: ['alertname=~"Anomaly(Group)?Detected"']
-    equal: [signal, group, cluster, namespace, job, instance, pod, workload]
+    equal: [signal, group, cluster, namespace, job, instance, pod, workload, app, node, service, service_name, ingress,
+            destination_workload, envoy_cluster_name, consumergroup, topic]
 
   - source_matchers: ['alertname="AnomalyExporterQueriesFailing"']
     target_matchers: ['alertname=~"AnomalyExporter(SignalEmpty|FallingBehind)"']

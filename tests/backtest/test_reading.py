@@ -178,9 +178,9 @@ def test_flags_choose_columns(read):
 
 
 def test_a_no_break_space_splits_no_series(read):
-    names = ["web 1", "web\u00a01", "web\u202f1\u00a0"]
+    names = ["wéb 1", "we\u0301b\u00a01", "wéb\u202f1\u00a0"]
     rows = (f"{time},{host},1" for time, name in zip(TIMES, names, strict=True) for host in (name, "db"))
-    assert series(read("\n".join(["time,host,load", *rows]))) == {"db": [1] * 3, "web 1": [1] * 3}
+    assert series(read("\n".join(["time,host,load", *rows]))) == {"db": [1] * 3, "wéb 1": [1] * 3}
 
 
 def test_a_file_without_a_header_loses_no_row(read):

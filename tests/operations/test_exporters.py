@@ -64,6 +64,10 @@ def services_series():
     for pod, errors in ("cart-7d9f8b6c5d-x7k2p", 0), ("cart-7d9f8b6c5d-b2c4d", 0), ("pay-0", 10):
         for code, rate in ("200", 10), ("500", errors):
             yield counter("http_requests_total", rate, job="kubernetes-pods", pod=pod, instance=pod, code=code)
+    for colour in "blue", "green":  # one service, whose traffic moves between two workloads
+        yield counter("http_requests_total", 15, job="shop/web", pod=f"web-{colour}-0", instance=colour, code="200")
+    for app in "ab":
+        yield counter("http_requests_total", 1, job="all", app=app, instance=app, code="200")
 
 
 def cluster_series():
@@ -131,8 +135,8 @@ EXPECTED = {
         for preset, count in {"grpc": 2, "istio": 1, "envoy": 1, "ingress_nginx": 1, "spanmetrics": 3}.items()
         for signal, value in {"requests": 50, "errors": 0.04, "latency": 0.2}.items()
     },
-    "http_requests": [20, 20],
-    "http_errors": [0, 0.5],
+    "http_requests": [1, 1, 20, 20, 30],
+    "http_errors": [0, 0, 0, 0, 0.5],
     "kube_restarts": [0, 6],
     "kube_oom_kills": [0, 3],
     "kube_unavailable_replicas": [0, 0, 1, 2],

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import cast
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from exporter.pages.wording import series_name
 _TIME_WORDS = ["timestamp", "datetime", "time", "date", "ts", "ds", "epoch", "unixtime", "timestampms", "timems"]
 _LABEL_WORDS = {"series", "metric", "name", "instance", "host", "hostname", "node", "pod", "job", "service"}
 _ROW_WORDS = {"", "id", "index", "row", "unnamed0"}
-_CLOCK, _DIGIT = re.compile(r"\s*\d\d?:\d\d"), re.compile(r"\W*\d")
+_CLOCK, _DIGIT, _SPACES = map(re.compile, (r"\s*\d\d?:\d\d", r"\W*\d", r"[^\S\n\t]|[\u200b\ufeff]"))
 _MOST_REPEATS = 0.25  # as a share of the rows
 
 
@@ -62,7 +62,7 @@ def _series_and_labels(
     if not set(labels) <= set(rest := cells.columns.to_numpy().tolist()):
         raise InputError("--label-column names the column of times")
     rest = [column for column in rest if column not in labels]
-    rest = [at for at in rest if at in chosen or not _is_bookkeeping(table, cells[at], times, dialect)] or rest
+    rest = [at for at in rest if at in chosen or not _is_bookkeeping(table, at, cells[at], times, dialect)] or rest
     # Of those that were not chosen, only text may still matter.
     rest = [at for at in rest if not chosen or at in chosen or not _mostly(cells[at].dropna()[:9], _DIGIT.match)]
     numbers = parse_numbers(table, cells[rest], dialect.decimal) if as_text else {n: cells[n].to_numpy() for n in rest}
@@ -116,12 +116,12 @@ def _times(stamps: pd.Series, dialect: Dialect, note: Callable[[str], None]) -> 
     return times
 
 
-def _is_bookkeeping(table: Table, cells: pd.Series, times: Floats, dialect: Dialect) -> bool:
+def _is_bookkeeping(table: Table, column: int, cells: pd.Series, times: Floats, dialect: Dialect) -> bool:
     """A column that is empty and unnamed, numbers the rows or InfluxDB's tables, or holds times."""
-    name, head = word_of(table.names[cast(int, cells.name)]), cells.iloc[:9]
-    if "_time" in table.names and name in ("result", "table", "start", "stop"):
+    name, head = word_of(table.names[column]), cells.iloc[:9]
+    if name in ("result", "table", "start", "stop") and len(table.find(("result", "table", "time"))) == 3:
         return True
-    if name in _ROW_WORDS and (name or cells.name == 0 or cells.isna().all()):
+    if name in _ROW_WORDS and (name or column == 0 or cells.isna().all()):
         return bool(cells.isna().all() or (np.diff(np.sort(pd.to_numeric(cells, errors="coerce"))) == 1).all())
     if not looks_like_time(first := str(head.iloc[0])):
         return False
@@ -129,8 +129,9 @@ def _is_bookkeeping(table: Table, cells: pd.Series, times: Floats, dialect: Dial
 
 
 def _label(cells: pd.Series) -> pd.Series:
-    """Spaces of any kind look alike, so they must not tell series apart."""
-    return cells.fillna("").str.replace(r"[^\S\n\t]", " ", regex=True).str.strip(" \t\n\u200b\ufeff")
+    """What looks alike must not tell series apart: kinds of space, and ways to encode an accent."""
+    plain = {text: _SPACES.sub(" ", normalize("NFC", text)).strip() for text in cells.fillna("").unique()}
+    return cells.fillna("").map(plain)
 
 
 def _parts(labels: pd.DataFrame, headers: list[str], names: list[str]) -> tuple[Ints, list[str]]:

@@ -31,7 +31,6 @@ class Signer(Renewed[tuple[Any, str]]):
         secrets.remember(keys.secret_key)
         signed = AWSRequest(request.method, request.url, dict(request.headers), request.body)
         SigV4Auth(keys, self._login.service_name, region).add_auth(signed)
-        secrets.remember(signed.headers["Authorization"].rpartition("Signature=")[2])
         return dict(signed.headers)
 
     def _keys_and_region(self) -> tuple[tuple[Any, str], float]:

@@ -9,10 +9,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from exporter.config.access import PrometheusConfig
 from exporter.config.load import load_yaml
 from exporter.config.source import load_config
 from exporter.config.web import WebConfig
 from exporter.errors import InputError
+from exporter.transport import Transport
 from exporter.transport.redaction import Secrets
 from tests.exporter.access.scripted import Scripted
 from tests.stack import Exporter, run_cli, wait_for
@@ -44,6 +46,12 @@ def test_a_short_secret_is_hidden_as_a_word_only():
     secrets = Secrets()
     secrets.remember("1")
     assert secrets.redact("HTTP 401 for ?k=1&j%3D1") == "HTTP 401 for ?k=<secret>&j%3D<secret>"
+
+
+@pytest.mark.parametrize("header", [{"Authorization": {"values": ["Bearer qzj1"]}}, {"X": {"secrets": ["Key qzj1"]}}])
+def test_a_token_is_hidden_without_its_scheme(header):
+    transport = Transport(PrometheusConfig(http_headers=header))
+    assert transport.redact("qzj1 is unknown") == "<secret> is unknown"
 
 
 @pytest.mark.parametrize("query", ["key=qzj/+x", "key=qzj", "a=1&key=qzj%2F%2Bx%20y", "qzjtoken"])
