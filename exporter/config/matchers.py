@@ -17,6 +17,10 @@ def matches(matchers: str, labels: Mapping[str, str]) -> bool:
     return all(bool(fits.fullmatch(labels.get(name, ""))) == wanted for name, fits, wanted in _compiled(matchers))
 
 
+def labels_in(matchers: str) -> set[str]:
+    return {name for name, _, _ in _compiled(matchers)}
+
+
 @lru_cache(4096)
 def _compiled(matchers: str) -> list[tuple[str, re.Pattern[str], bool]]:
     selector: promql_parser.VectorSelector = promql_parser.parse(f"x{{{matchers}}}")  # type: ignore[assignment]

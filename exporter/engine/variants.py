@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from detectors.contract import Block, Flags, Ints, Layout, State
-from exporter.config.matchers import matches
+from exporter.config.judging import Override
+from exporter.config.matchers import labels_in, matches
 from exporter.config.signals import SignalConfig
 from exporter.engine.calendar import Calendar
 from exporter.series import Roster, labels_of
 
 type Rows = Ints | slice
 EVERY_ROW = slice(None)
+_ANSWERS_KEPT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,9 @@ class Variants:
     def __init__(self, signal: SignalConfig) -> None:
         self.base = Variant(signal, Calendar(signal))
         self._overrides = signal.for_some_series
+        # Series that agree in the labels that are asked about share the answer.
+        self._names = sorted({name for override in self._overrides for name in labels_in(override.match)})
+        self._matching = lru_cache(_ANSWERS_KEPT)(partial(_matching, self._overrides))
         self._known: dict[tuple[int, ...], Variant] = {(): self.base}  # by the overrides that apply
         self._roster, self._of_row = Roster.of([]), np.empty(0, np.int64)
         self._parts: list[tuple[Variant, Ints]] = []
@@ -42,7 +48,7 @@ class Variants:
         if not self._overrides:
             return self.base
         labels, base = labels_of(key), self.base.signal
-        chosen = tuple(at for at, override in enumerate(self._overrides) if matches(override.match, labels))
+        chosen = self._matching(tuple((name, labels.get(name, "")) for name in self._names))
         if chosen not in self._known:
             signal, off = base, False
             for override in (self._overrides[at] for at in chosen):
@@ -101,6 +107,11 @@ def fitting(arrays: State, layout: Layout, prefix: str) -> State:
         if state[name].itemsize != dtype.itemsize:
             state[name] = arrays[_other_name(prefix + name, dtype)]
     return state
+
+
+def _matching(overrides: list[Override], pairs: tuple[tuple[str, str], ...]) -> tuple[int, ...]:
+    labels = dict(pairs)
+    return tuple(at for at, override in enumerate(overrides) if matches(override.match, labels))
 
 
 def _other_name(name: str, dtype: np.dtype[Any]) -> str:
