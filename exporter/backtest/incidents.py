@@ -1,6 +1,7 @@
 """The incidents that the live exporter would have raised."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -22,7 +23,7 @@ class Notification:
 class IncidentRun:
     def __init__(self, signals: Mapping[str, SignalConfig], around: Surroundings) -> None:
         self._notifications: list[Notification] = []
-        self._young: list[Notification] = []
+        self._young = deque[Notification]()
         self._tracker = IncidentTracker(signals, around)
         self._watches = {name: TroubleWatch(name, signal) for name, signal in signals.items()}
         self._waiting = defaultdict[int, list[Trouble]](list)
@@ -38,14 +39,18 @@ class IncidentRun:
 
     def finish(self) -> list[Notification]:
         self._replay(sorted(self._waiting))
+        self._settle(math.inf)
         return self._notifications
 
     def _replay(self, times: list[int]) -> None:
         for now in times:
-            self._tracker.expire(now - 1)
-            troubles = sorted(self._waiting.pop(now), key=lambda trouble: trouble[1:4])
-            raised = [Notification(case, now, []) for case in self._tracker.observe(now, troubles)]
+            self._settle(now)
+            raised = [Notification(case, now, []) for case in self._tracker.observe(now, self._waiting.pop(now), now)]
             self._notifications += raised
-            self._young = [each for each in self._young + raised if now <= each.opened + SETTLED_AFTER]
-            for each in self._young:
-                each.suspects, each.summary = [named.name for named in each.incident.suspects], each.incident.summary
+            self._young += raised
+
+    def _settle(self, now: float) -> None:
+        while self._young and now > self._young[0].opened + SETTLED_AFTER:
+            each = self._young.popleft()
+            self._tracker.describe(each.incident)
+            each.suspects, each.summary = [named.name for named in each.incident.suspects], each.incident.summary

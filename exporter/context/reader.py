@@ -150,7 +150,10 @@ class Context:
             yield self._fetch(query, first, min(first + (_STEPS_A_QUERY - 1) * STEP, end), STEP, _MOST_CHANGES)
 
     def _fetch(self, query: str, start: int, end: int, step: int, most: int) -> Frame:
-        return self._ask(partial(self._api.fetch, query, start, end, step, most)).frame
+        frame = self._ask(partial(self._api.fetch, query, start, end, step, most)).frame
+        if frame.overflow:
+            self._complain(f"some {'of the topology' if query is _TOPOLOGY else 'changes'}: only {most:,} are read")
+        return frame
 
 
 def _as_fact(labels: Mapping[str, str]) -> Mapping[str, str]:

@@ -34,6 +34,8 @@ _COMPARED = 300  # series are looked up on earlier days
 _ROUTINE = 0.95  # the share of its strength that a routine move loses
 _FAINT = 0.002
 
+type _Move = tuple[slice, Shifts]
+
 
 class Source(Protocol):
     window: Window
@@ -75,9 +77,10 @@ def explain(source: Source, by: str | None) -> Explanation:
     kept = shortlist.kept()
     entities = [entity_of(row.labels) for row in kept.rows]
     weights = _importance(kept, entities, shortlist.traffic)
-    routine = _routine(source, kept, weights)
+    moves = [(span, shifts(kept.values, span, kept.least_noise)) for span in window.spans]
+    routine = _routine(source, kept, moves, weights)
     weights *= 1 - _ROUTINE * routine
-    span, moved = _likeliest_span(window, kept, weights)
+    span, moved = _likeliest_span(window, kept, moves, weights)
     strengths = harmful(kept, moved) * weights
     first = max(span.start - max(2, int(_UNNOTICED * span.start)), 0)
     began = window.times[first + onsets(kept.values[:, first : span.stop], moved)]
@@ -121,14 +124,10 @@ def _importance(kept: Measures, entities: list[Entity], traffic: Counter[Entity]
     return np.where([row.meaning.role == "cause" for row in kept.rows], 1, shares**_BUSY)
 
 
-def _moves(window: Window, kept: Measures) -> Iterable[tuple[slice, Shifts]]:
-    return ((span, shifts(kept.values, span, kept.least_noise)) for span in window.spans)
-
-
-def _routine(source: Source, kept: Measures, weights: Floats) -> Floats:
+def _routine(source: Source, kept: Measures, moves: list[_Move], weights: Floats) -> Floats:
     """Of each series' own strongest move, so that a nightly job cannot draw the onset to itself."""
     best = Shifts(*np.zeros((3, len(kept.rows))))
-    for _, moved in _moves(source.window, kept):
+    for _, moved in moves:
         strength = harmful(kept, moved) * weights
         best = Shifts(*np.where(strength > best.strength, [moved.usual, moved.level, strength], best))
     rows = np.argsort(-best.strength, kind="stable")[: min(_COMPARED, np.count_nonzero(best.strength > _FAINT))]
@@ -138,12 +137,12 @@ def _routine(source: Source, kept: Measures, weights: Floats) -> Floats:
     return shares
 
 
-def _likeliest_span(window: Window, kept: Measures, weights: Floats) -> tuple[slice, Shifts]:
-    def support(candidate: tuple[slice, Shifts]) -> float:
+def _likeliest_span(window: Window, kept: Measures, moves: list[_Move], weights: Floats) -> _Move:
+    def support(candidate: _Move) -> float:
         span, moved = candidate
         length = np.nan_to_num(2 * progress(kept.values[:, span], moved).clip(0, 1) - 1).sum(axis=1).clip(min=0)
         votes = np.sort(harmful(kept, moved) * weights * length**_LASTING)[-_VOTERS:]
         late, over = window.lateness(span)
         return float(votes.sum()) * _OVER**over / (1 + late / _NOTICED_WITHIN)
 
-    return max(_moves(window, kept), key=support)
+    return max(moves, key=support)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,6 +36,11 @@ class Measures:
     rows: list[Measure]
     values: Floats
     least_noise: Floats
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Of a rise, and of a fall."""
+        return np.array([(row.meaning.rise, row.meaning.fall) for row in self.rows]).reshape(-1, 2).T
 
     def chosen(self, rows: Ints) -> Self:
         return type(self)([self.rows[row] for row in rows.tolist()], self.values[rows], self.least_noise[rows])

@@ -18,8 +18,7 @@ _TRIED = 3  # every third span is enough to tell whether a series is worth keepi
 
 def harmful(measures: Measures, moved: Shifts) -> Floats:
     """The strength of each move, weighted by its direction."""
-    weights = np.array([(row.meaning.rise, row.meaning.fall) for row in measures.rows]).reshape(-1, 2)
-    return np.asarray(moved.strength * np.where(moved.rose, weights[:, 0], weights[:, 1]))
+    return np.asarray(moved.strength * np.where(moved.rose, *measures.weights))
 
 
 class Shortlist:

@@ -49,6 +49,8 @@ class Case(msgspec.Struct, eq=False):
         """Its texts are labels, so each new wording is a new series."""
         time, members = self.described
         grown = members != len(self.members)
+        if time < self.raised:
+            return True
         if now > self.raised + SETTLED_AFTER:
             return now >= time + (SETTLED_AFTER if grown else HOUR)
         return grown or now >= time + MINUTE

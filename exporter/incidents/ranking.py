@@ -68,6 +68,10 @@ def rank(evidence: Iterable[Evidence], topology: Topology, changes: Changes, ste
         suspect.score = _STRAIN * suspect.harm["cause"] + _BOTH * min(suspect.harm["cause"], suspect.harm["symptom"])
     _pass_on(suspects, "symptom", partial(_explainers, suspects, topology), slack)
     _pass_on(suspects, "traffic", topology.upstream, slack)
+    for suspect in suspects.values():
+        if tenant := _straining_guest(suspect, suspects, topology, slack):
+            tenant.score += _CREDIT * suspect.harm["cause"]
+            suspect.score *= 1 - _EXPLAINED
     best = max((suspect.score for suspect in suspects.values()), default=0)
     usual = median([suspect.onset for suspect in suspects.values() if suspect.score >= best / 3] or [0])
     for suspect in suspects.values():
@@ -125,6 +129,20 @@ def _explainers(suspects: dict[Entity, Suspect], topology: Topology, entity: Ent
             for guest in guests & found
         )
     }
+
+
+def _straining_guest(node: Suspect, suspects: dict[Entity, Suspect], topology: Topology, slack: int) -> Suspect | None:
+    """A fault of a node harms all that run on it. If it shows in one guest and its callers only, it is that guest's."""
+    least = _STRAINED_TOO * node.harm["cause"]
+    if not least or node.change or node.harm["symptom"] >= least:
+        return None
+    guests = [suspects[guest] for guest in topology.guests(node.entity) & suspects.keys()]
+    strained = [guest for guest in guests if guest.harm["cause"] >= least and guest.onset <= node.onset + slack]
+    if len(strained) != 1:
+        return None
+    marked = _MARKED * max(suspect.harm["symptom"] for suspect in suspects.values())
+    others = (guest for guest in guests if guest is not strained[0] and guest.harm["symptom"] > marked)
+    return strained[0] if all(strained[0].entity in topology.downstream(each.entity) for each in others) else None
 
 
 def _pass_on(suspects: dict[Entity, Suspect], role: Role, sources: Callable[[Entity], set[Entity]], slack: int) -> None:

@@ -60,11 +60,15 @@ class IncidentTracker:
     def incidents(self) -> list[Case]:
         return [case for case in self.cases if case.severity]
 
-    def observe(self, now: int, troubles: Iterable[Trouble]) -> list[Case]:
-        """The troubles of one step. Gives the incidents that they have raised, or made more severe."""
+    def observe(self, now: int, troubles: Iterable[Trouble], reached: int) -> list[Case]:
+        """The troubles of one step. Gives the incidents that they have raised, or made more severe.
+
+        Every signal has got as far as `reached`.
+        """
+        self.expire(min(now - 1, reached))
         self._look_around(now)
         flagged: list[Member] = []
-        for trouble in troubles:
+        for trouble in sorted(troubles, key=lambda trouble: trouble[1:4]):
             member = self.members.get((trouble.signal, trouble.key, trouble.nature))
             # In a long incident, a series may have a second fault that has nothing to do with the first.
             if member and not member.is_active(trouble.start):
@@ -80,6 +84,17 @@ class IncidentTracker:
                 self._admit(member)
             flagged.append(member)
         return [case for case in dict.fromkeys(map(self._case_of.__getitem__, flagged)) if self._review(case, now)]
+
+    def describe(self, case: Case) -> None:
+        describe(case, self._topology, self._changes, self._around.sees_changes)
+        case.tell_teams()
+
+    def reword(self) -> None:
+        """Brings the texts of incidents up to the steps that were observed."""
+        for case in self.incidents:
+            if case.is_outdated(now := max(member.last for member in case.members)):
+                self.describe(case)
+                case.described = now, len(case.members)
 
     def expire(self, now: int) -> None:
         """Call it once every signal has got to `now`."""
@@ -127,9 +142,6 @@ class IncidentTracker:
             member.alarming, severity = True, max(severity, deserved)
         if severity > before:
             case.raise_to(severity, now)
-        if severity > before or (severity and case.is_outdated(now)):
-            describe(case, self._topology, self._changes, self._around.sees_changes)
-            case.described = now, len(case.members)
         if severity:
             case.tell_teams()
         return severity > before

@@ -109,10 +109,10 @@ class IncidentJob:
         troubles += self._of_other_shards() if self._shard.count > 1 else ()
         if not (now or troubles) or (now <= self._position and not (troubles or self._held_since)):
             return
-        for time, same_step in groupby(sorted(troubles, key=lambda each: each[:4]), attrgetter("time")):
-            self._tracker.expire(min(time - 1, now))
-            self._tracker.observe(time, same_step)
+        for time, same_step in groupby(sorted(troubles, key=attrgetter("time")), attrgetter("time")):
+            self._tracker.observe(time, same_step, now)
         self._tracker.expire(now)
+        self._tracker.reword()
         self._name_new_incidents()
         self._post(max(now, self._position))
 

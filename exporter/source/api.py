@@ -89,11 +89,11 @@ class Api(threading.local):
                 reply = ask(without_native_histograms(query))
             yield reply.chunks()
 
-    def fetch(self, query: str, start: int, end: int, step: int, most: int) -> Answer:
-        """A single query's answer, with so many series at most."""
+    def fetch(self, query: str, start: int, end: int, step: int, most: int, most_cells: int = sys.maxsize) -> Answer:
+        """A single query's answer, with `most` series at most."""
         times = np.arange(start, end + 1, step)
         with self.query_range(query, start, end, step) as body:
-            return FrameBuilder(most).build(decode_samples(body), times, step, (), sys.maxsize)
+            return FrameBuilder(most).build(decode_samples(body), times, step, (), most_cells)
 
     def server_time(self) -> float:
         """For a command's first request: a server that cannot be reached fails it at once."""

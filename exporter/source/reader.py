@@ -121,9 +121,8 @@ class SignalReader:
 
     def _fetch(self, query: str, times: Ints) -> Frame:
         step = int(times[1] - times[0]) if len(times) > 1 else self._signal.step
-        builder = FrameBuilder(max(_MOST_FACTS, 2 * self._signal.max_series))
-        with self.api.query_range(query, int(times[0]), int(times[-1]), step) as body:
-            return builder.build(decode_samples(body), times, step, (), 2 * self._most_cells).frame
+        most = max(_MOST_FACTS, 2 * self._signal.max_series)
+        return self.api.fetch(query, int(times[0]), int(times[-1]), step, most, 2 * self._most_cells).frame
 
     def _read(self, start: int, steps: int, step: int, known: Collection[bytes]) -> Answer:
         times = start + step * np.arange(steps)

@@ -100,6 +100,19 @@ def test_lost_traffic_begins_at_the_caller():
     assert world.told() == [(5, "gate")]
 
 
+@pytest.mark.parametrize(("also", "origin"), [("", "db"), ("neighbour", "node-1"), ("job", "node-1")])
+def test_a_nodes_strain_is_its_guests_only_if_nothing_else_there_suffers_or_has_begun(also, origin):
+    world = World([*calls("cart>db"), *placed("db@node-1 cart@node-1 mail@node-1")])
+    world.trouble("cpu", 0, 30, 20, 0.99, 0.02, node="node-1")
+    world.trouble("locks", 0, 30, 20, 20, 2, workload="db")
+    world.trouble("latency", 0, 30, 9, workload="cart")
+    if also == "neighbour":
+        world.trouble("latency", 0, 30, 9, workload="mail")
+    if also == "job":
+        world.change("job", 0, 30, workload="backfill", node="node-1")
+    assert world.told() == [(2, origin)]
+
+
 def test_a_node_explains_its_workloads_however_late_they_suffer():
     machines = [{"instance": "10.0.0.1:9100", "node": "n1"}]
     world = World(GRAPH + placed("search@n1 price@n1 cart@n2") + machines)
@@ -236,7 +249,8 @@ def test_a_tracker_goes_on_from_its_saved_cases_as_if_it_had_not_stopped():
             if restarts:
                 saved = msgspec.msgpack.decode(msgspec.msgpack.encode(list(tracker.cases)), type=list[Case])
                 tracker = IncidentTracker(SIGNALS, around, saved)
-            tracker.observe(now, [each for each in world.troubles if each.time == now])
+            tracker.observe(now, [each for each in world.troubles if each.time == now], now)
+            tracker.reword()
             yield [(case.id, case.raised, case.summary) for case in tracker.incidents]
 
     assert list(summaries(True)) == (unbroken := list(summaries(False))) and len(unbroken[-1]) == 1
