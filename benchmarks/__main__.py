@@ -19,6 +19,7 @@ NAMES = (
     "outlook",
     "incidents",
     "explain",
+    "page",
     "neighbour",
     "presets",
     "idle",

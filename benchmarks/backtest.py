@@ -8,10 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import COMMAND, Row, cpu_seconds, run_process, show
-from detectors.contract import Kind
-from exporter.engine.results import WORST_SHOWN, OpenEpisode, Snapshot, Status
-from exporter.web.status import render_status
+from benchmarks.harness import COMMAND, Row, run_process, show
 
 _PANDAS = """
 import sys
@@ -73,16 +70,6 @@ def _memory_rows(file: Path) -> list[Row]:
     ]
 
 
-def _status_row(signals: int) -> Row:
-    """The page costs the same for any number of series, since a snapshot holds only the worst."""
-    times, values = 1_704_067_200 + 60 * np.arange(48), np.random.default_rng(0).normal(50, 2, 48)
-    episode = OpenEpisode({"pod": "a"}, "auto", Kind.SPIKE, int(times[-3]), 2, times, values, values, values, values)
-    snapshot = Snapshot(int(times[-1]), [], {"scored": 10_000}, 500, [episode] * WORST_SHOWN)
-    statuses = [Status(f"signal_{n}", False, "up", "", "live", 1, "", snapshot) for n in range(signals)]
-    seconds = cpu_seconds(lambda: render_status(statuses, "", "", ""))
-    return Row(f"status page, {signals} signals with open episodes", 1000 * seconds, "CPU ms")
-
-
 def measure() -> list[Row]:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -94,7 +81,7 @@ def measure() -> list[Row]:
         for series, steps in [(1000, 300), (10_000, 300)]:
             rows += _file_rows(f"{series:,} series of {steps:,} steps", write_file(file, series, steps))
         rows += _memory_rows(file)
-    return [*rows, _status_row(20), _status_row(200)]
+    return rows
 
 
 if __name__ == "__main__":

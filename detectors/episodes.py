@@ -51,6 +51,15 @@ class EpisodeTracker:
         return episodes
 
 
+def spans_of(times: Ints, starts: Ints, scores: Floats) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each episode's row, and its columns: the first flagged one, the one at which it opened, and the last flagged."""
+    rows, openings = np.nonzero((starts > 0) & (np.diff(starts, axis=1, prepend=0) != 0))
+    closings = np.nonzero((starts > 0) & (np.diff(starts, axis=1, append=0) != 0))[1]
+    flagged = np.flatnonzero(scores > 1)
+    lasts = flagged[flagged.searchsorted(rows * len(times) + closings, side="right") - 1] % len(times)
+    return rows, times.searchsorted(starts[rows, openings]), openings, lasts
+
+
 def follow_reasons(rows: NDArray[Any], episodes: Episodes, score: Floats, reason: NDArray[Any]) -> NDArray[Any]:
     """The episode's REASON so far, at each step. `rows` are of EPISODE_REASON."""
     so_far = np.zeros(score.shape, REASON)

@@ -13,6 +13,7 @@ from detectors.format_1 import from_judge
 from detectors.groups.format_1 import from_crowd, from_verdict
 from detectors.presence import PRESENCE, ROLLOUT, Standing
 from detectors.settings import HOUR
+from detectors.summaries import LATEST, SUMMARY
 from detectors.table import widened, with_room
 from detectors.trained.detector import TICKET
 
@@ -43,6 +44,21 @@ def _with_standing(saved: State, owner: str, step: int) -> Arrays:
     return {"presence": new}
 
 
+def _summarised(saved: State, owner: str, step: int) -> Arrays:
+    """The ring of the last steps was for plots. An open episode is told by those of its steps that it held."""
+    recent, episodes = saved[f"{owner}recent"], saved[f"{owner}episode"]
+    summaries, rows = with_room(len(recent), SUMMARY), np.flatnonzero(episodes["start"])
+    length = recent["ring"].shape[1]
+    times = saved["position"] - (saved["position"] // step - np.arange(length)) % length * step
+    for row in rows.tolist():
+        episode, points = episodes[row], recent["ring"][row] + recent["origin"][row]
+        points = points[(times >= max(episode["start"], recent["since"][row])) & (times <= episode["last_flagged"])]
+        points = points[np.argsort(points[:, 0])[: np.isfinite(points[:, 0]).sum()]]
+        extremes = points[[-1, 0]] if len(points) else np.full((2, 4), np.nan)
+        summaries[row] = *extremes, *(episode[name] for name in ("start", "last_flagged", "peak", "kind", "running"))
+    return {"latest": widened(recent, LATEST), "summary": summaries}
+
+
 def _nothing(saved: State, owner: str, step: int) -> Arrays:
     """It was read with the `judge`."""
     return {}
@@ -52,6 +68,7 @@ MIGRATIONS: dict[tuple[str, int], Migration] = {
     ("progress", 1): _ticket_alone,
     ("episode", 1): _with_reason,
     ("presence", 1): _with_standing,
+    ("recent", 1): _summarised,
     ("judge", 1): from_judge,
     ("baseline", 1): _nothing,
     ("verdict", 1): from_verdict,

@@ -121,6 +121,11 @@ def smear_of(query: str) -> int:
     return max((int(count) * _SECONDS[unit] for count, unit in _SMEARING.findall(query)), default=0)
 
 
+def is_plain_label(name: str) -> bool:
+    """It needs no quotes, and is not one of Prometheus's own."""
+    return name.isascii() and name.isidentifier() and not name.startswith("__")
+
+
 def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 

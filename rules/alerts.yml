@@ -16,6 +16,7 @@ groups:
             {{- with printf "topk(1, timestamp(%[1]s)) or on () topk(1, max_over_time(timestamp(%[1]s)[15m:15s]))" $info | query }}
               {{- . | first | label "summary" }}
             {{- end }}
+          page_url: http://localhost:10787/incident?id={{ urlquery $labels.incident }}
           dashboard_url: http://localhost:3000/d/anomaly-incident?var-incident={{ urlquery $labels.incident }}
           runbook_url: docs/alerts.md#anomalyincident
 
@@ -68,6 +69,7 @@ groups:
             {{- range $rank, $signal := printf "sort_desc(topk(5, count by (signal) (group without (detector, anomaly_replica) (anomaly_active{%s}))))" $match | query }}
               {{- if $rank }},{{ else }}:{{ end }} {{ $signal.Value }} of {{ $signal.Labels.signal }}
             {{- end }}.
+          page_url: http://localhost:10787/
           dashboard_url: http://localhost:3000/d/anomaly-overview
           runbook_url: docs/alerts.md#anomalywidespread
 
@@ -111,6 +113,11 @@ groups:
             {{- with printf $latest "anomaly_value" $match $flagged | query }}: {{ template "amount" args (first . | value) $unit }}
               {{- with printf $latest "anomaly_expected" $match $flagged | query }}, where {{ template "amount" args (first . | value) $unit }} was expected{{ end }}
             {{- end }}.
+          page_url: &page >-
+            http://localhost:10787/alert?
+            {{- range $label, $text := $labels }}
+              {{- if not (match "^(alertname|alertgroup|severity)$" $label) }}{{ urlquery $label }}={{ urlquery $text }}&{{ end }}
+            {{- end }}
           dashboard_url: &series_dashboard >-
             http://localhost:3000/d/anomaly-series?var-signal={{ urlquery $labels.signal }}&var-match=
             {{- range $label, $text := $labels }}
@@ -135,6 +142,7 @@ groups:
         annotations:
           summary: A series has been anomalous for 15 minutes.
           description: *series_description
+          page_url: *page
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalysustained
 
@@ -156,6 +164,7 @@ groups:
               {{- $left := . | first | value }}
               {{- if eq $left 0.0 }} has reached its limit{{ else }} will reach its limit in about {{ humanizeDuration $left | reReplaceAll "( 0m)? 0s$" "" }}{{ end }}
             {{- else }} was heading for its limit{{ end }}.
+          page_url: *page
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalyrunningout
 
@@ -189,6 +198,7 @@ groups:
               {{- end }} ({{ humanizePercentage $member.Value }})
             {{- end }}
             {{- with printf "max(%s) - 3 > 0" $count | query }} and {{ . | first | value | printf "%.0f" }} more{{ end }}
+          page_url: *page
           dashboard_url: &group_dashboard >-
             http://localhost:3000/d/anomaly-groups?var-group={{ urlquery $labels.group }}&var-match=
             {{- range $label, $text := $labels }}
@@ -211,6 +221,7 @@ groups:
         annotations:
           summary: A group of series has been anomalous for 15 minutes.
           description: *group_description
+          page_url: *page
           dashboard_url: *group_dashboard
           runbook_url: docs/alerts.md#anomalygroupsustained
 
@@ -228,6 +239,7 @@ groups:
             {{- end }}
             {{- $labels.signal }}{{ if $name }} of{{ $name }}{{ end }}
             has sent nothing for {{ humanizeDuration $value }}.
+          page_url: *page
           dashboard_url: *series_dashboard
           runbook_url: docs/alerts.md#anomalyseriesmissing
 

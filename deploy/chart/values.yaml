@@ -48,6 +48,7 @@ rules:
   enabled: true
   kind: PrometheusRule  # or ConfigMap, without the operator
   # Where the links in alerts lead.
+  pageUrl: http://localhost:10787
   grafanaUrl: http://localhost:3000
   runbookUrl: docs/alerts.md
 

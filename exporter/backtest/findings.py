@@ -3,17 +3,22 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from detectors.contract import Floats, Ints, Kind, Reason
-from detectors.episodes import EpisodeTracker
-from detectors.settings import WEEK, Settings
+from detectors.episodes import EpisodeTracker, spans_of
+from detectors.settings import MINUTE, WEEK, Settings
+from exporter.backtest.inputs.incidents import Incident
+from exporter.backtest.inputs.text import folded
 from exporter.backtest.recording import Tracks
 from exporter.backtest.results import AnyResult, GroupResult
 
 SENSITIVITIES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)  # as multiples of the one that was used
+_WAITS, _LONGEST_WAIT = (1, 3, 10), 15 * MINUTE  # steps; a longer `for` would make every alert late
 _MEMBERS_NAMED = 5
 
 
@@ -32,12 +37,26 @@ class Episode:
     reason: Reason
 
 
+class Alerts(NamedTuple):
+    """Episodes, as far as accuracy needs them."""
+
+    number: Ints
+    opened: Ints
+    end: Ints
+
+
+class Trial(NamedTuple):
+    factor: float  # times the sensitivity
+    wait: int  # seconds added to `for`
+
+
 @dataclass(eq=False)
 class Findings:
     result: AnyResult
     peaks: Floats  # each series' highest score; NaN if it never had one
     episodes: list[Episode] = field(default_factory=list)
-    alerts: Ints = field(default_factory=lambda: np.zeros(len(SENSITIVITIES), np.int64))
+    trials: dict[Trial, Alerts] = field(default_factory=dict)  # estimated by scaling the scores
+    peaks_during: dict[Incident, Floats] = field(default_factory=dict)  # each series' highest score; -1 for none
     first_scored: float = np.inf
     last_scored: float = -np.inf
 
@@ -46,6 +65,17 @@ class Findings:
         """How long there were scores."""
         return max(self.last_scored - self.first_scored + self.result.recording.step, 0) / WEEK
 
+    @cached_property
+    def alerts(self) -> Alerts:
+        return Alerts(*(np.array([getattr(each, name) for each in self.episodes], np.int64) for name in Alerts._fields))
+
+    @cached_property
+    def numbers_by_name(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number in range(len(self.peaks)):
+            numbers[folded(self.result.series(number))].append(number)
+        return dict(numbers)
+
 
 def settings_of(result: AnyResult) -> Settings:
     if isinstance(result, GroupResult):
@@ -53,36 +83,42 @@ def settings_of(result: AnyResult) -> Settings:
     return result.signal.settings
 
 
-def examine(result: AnyResult, count_alerts: bool) -> Findings:
-    findings = Findings(result, np.full(len(result.recording.keys), np.nan))
+def examine(result: AnyResult, sweep: bool, incidents: list[Incident]) -> Findings:
+    """With known incidents, longer values of `for` are tried too."""
+    findings, settings = Findings(result, np.full(len(result.recording.keys), np.nan)), settings_of(result)
+    waits = {0, *(min(steps * settings.step, max(_LONGEST_WAIT, settings.step)) for steps in _WAITS if incidents)}
+    trials = [Trial(factor, wait) for factor in SENSITIVITIES for wait in sorted(waits) if sweep or incidents]
+    tried: dict[Trial, list[Alerts]] = {trial: [] for trial in trials}
     for tracks in result.recording:
-        scores = np.ascontiguousarray(tracks.steps["score"])
-        findings.peaks[tracks.numbers.start : tracks.numbers.stop] = np.fmax.reduce(scores, axis=1)
+        scores, numbers = np.ascontiguousarray(tracks.steps["score"]), slice(tracks.numbers.start, tracks.numbers.stop)
+        findings.peaks[numbers] = np.fmax.reduce(scores, axis=1)
         if len(scored := tracks.times[~np.isnan(scores).all(axis=0)]):
             findings.first_scored = min(findings.first_scored, int(scored[0]))
             findings.last_scored = max(findings.last_scored, int(scored[-1]))
         findings.episodes += _episodes(result, tracks, scores)
-        if count_alerts:
-            findings.alerts += [_alerts(settings_of(result), tracks.times, scores * f) for f in SENSITIVITIES]
+        for trial in trials:
+            tried[trial].append(_alerts(settings, trial, tracks, scores))
+        for incident in (each for each in incidents if sweep and each.source in ("", *sources_of(result))):
+            during = slice(*tracks.times.searchsorted([incident.start - settings.step, incident.end + settings.step]))
+            peaks = findings.peaks_during.setdefault(incident, np.zeros(len(findings.peaks)))
+            peaks[numbers] = np.fmax.reduce(scores[:, during], axis=1, initial=-1)
+    findings.trials = {trial: Alerts(*np.hstack(parts)) for trial, parts in tried.items()}
     return findings
 
 
-def _openings(starts: Ints) -> tuple[Ints, ...]:
-    return np.nonzero((starts > 0) & (np.diff(starts, axis=1, prepend=0) != 0))
+def sources_of(result: AnyResult) -> set[str]:
+    """The names by which a known incident may mean it."""
+    return set(map(folded, (result.source, *(result.group.signals if isinstance(result, GroupResult) else ()))))
 
 
 def _episodes(result: AnyResult, tracks: Tracks, scores: Floats) -> Iterator[Episode]:
-    times, starts = tracks.times, tracks.steps["start"]
-    rows, openings = _openings(starts)
-    closings = np.nonzero((starts > 0) & (np.diff(starts, axis=1, append=0) != 0))[1]
-    for row, opening, closing in zip(rows.tolist(), openings.tolist(), closings.tolist(), strict=True):
-        first = int(times.searchsorted(starts[row, opening]))
-        flagged = first + np.flatnonzero(scores[row, first : closing + 1] > 1)
-        peak = flagged[scores[row, flagged].argmax()]
-        start, opened, end = times[[first, opening, flagged[-1]]].tolist()
+    times = tracks.times
+    for row, first, opening, last in np.transpose(spans_of(times, tracks.steps["start"], scores)).tolist():
+        peak = first + np.nanargmax(scores[row, first : last + 1])
+        start, opened, end = times[[first, opening, last]].tolist()
         score, value, expected = (float(tracks.steps[line][row, peak]) for line in ("score", "value", "expected"))
-        number, kind = tracks.numbers[row], Kind(tracks.steps["kind"][row, closing])
-        blamed, reason = _responsible(result, number, start, end), Reason(*tracks.steps["reason"][row, closing].item())
+        number, kind = tracks.numbers[row], Kind(tracks.steps["kind"][row, last])
+        blamed, reason = _responsible(result, number, start, end), Reason(*tracks.steps["reason"][row, last].item())
         yield Episode(number, kind, start, opened, end, score, value, expected, *blamed, reason)
 
 
@@ -97,7 +133,12 @@ def _responsible(result: AnyResult, number: int, start: int, end: int) -> tuple[
     return named, max((blame.among for blame in blames[first:last]), default=0)
 
 
-def _alerts(settings: Settings, times: Ints, scores: Floats) -> int:
-    tracker = EpisodeTracker(settings)
+def _alerts(settings: Settings, trial: Trial, tracks: Tracks, scores: Floats) -> Alerts:
+    tracker, scores = (
+        EpisodeTracker(replace(settings, open_after=settings.open_after + trial.wait)),
+        scores * trial.factor,
+    )
     state = {name: np.zeros(len(scores), record) for name, record in tracker.layout.items()}
-    return len(_openings(tracker.run(state, times, scores, np.zeros(scores.shape, np.int8)).start)[0])
+    starts = tracker.run(state, tracks.times, scores, np.zeros(scores.shape, np.int8)).start
+    rows, _, openings, lasts = spans_of(tracks.times, starts, scores)
+    return Alerts(rows + tracks.numbers.start, tracks.times[openings], tracks.times[lasts])

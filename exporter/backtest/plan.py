@@ -20,10 +20,12 @@ from exporter.incidents.topology import call_graph_of
 from exporter.incidents.tracker import Surroundings, Unchanging
 from exporter.promql import selectors
 from exporter.series import Frame
-lazy from exporter.backtest.inputs.history import History, period
+lazy from exporter.backtest.inputs.history import frames_of, period
 lazy from exporter.context.reader import Context
+lazy from exporter.history import History
 lazy from exporter.source.api import Api
 lazy from exporter.source.pacing import HistoryPacer
+lazy from exporter.source.reader import SignalReader
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,8 @@ def _prometheus_job(request: Request) -> Job:
         api, pacer = Api(config.prometheus), HistoryPacer()
         resources.callback(api.close)
         start, end = period(request, dialect, api, max(signal.history for signal in signals.values()))
-        frames = {name: History(api, pacer, signal, start, end).frames for name, signal in signals.items()}
+        histories = {name: History(SignalReader(api, signal), pacer, start, end) for name, signal in signals.items()}
+        frames = {name: partial(frames_of, history) for name, history in histories.items()}
         complain = cache(lambda problem: note(f"incidents are formed without {problem}"))
         context = Context(api, config.incidents, complain, partial(pacer.patiently, api))
         context.read_ahead_to = end

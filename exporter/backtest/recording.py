@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import REASON, Ints
+from detectors.summaries import LINES
 from exporter.series import UNSEEN, Roster
 
-LINES = ("value", "expected", "lower", "upper", "score")
 # `start`, `kind` and `reason` are the open episode's. A group's value is its entropy.
 STEP = np.dtype([*((line, "f8") for line in LINES), ("start", "i8"), ("kind", "i1"), ("reason", REASON)])
 _NOTHING = np.array((*[np.nan] * len(LINES), 0, 0, (0, 0, 0)), STEP)

@@ -4,12 +4,9 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from exporter.backtest import accuracy, forecasts
-from exporter.backtest.accuracy import Accuracy
+from exporter.backtest import accuracy, forecasts, tuning
 from exporter.backtest.console import note, progress
-from exporter.backtest.findings import Findings, examine
-from exporter.backtest.forecasts import ForecastErrors
-from exporter.backtest.incidents import Notification
+from exporter.backtest.findings import examine
 from exporter.backtest.inputs.incidents import Incident, read_incidents
 from exporter.backtest.inputs.text import blaming, folded
 from exporter.backtest.outputs import tables
@@ -18,10 +15,12 @@ from exporter.backtest.outputs.openmetrics import OPENMETRICS, write_openmetrics
 from exporter.backtest.outputs.report import REPORT, write_report
 from exporter.backtest.plan import Job, plan
 from exporter.backtest.request import Request
-from exporter.backtest.results import AnyResult, GroupResult, SignalResult
+from exporter.backtest.results import AnyResult, GroupResult
 from exporter.backtest.scoring import score
+from exporter.backtest.tally import Tally
 from exporter.config.fields import format_duration
 from exporter.errors import InputError, RunError
+from exporter.pages.wording import counted
 
 
 def backtest(request: Request) -> None:
@@ -32,8 +31,7 @@ def backtest(request: Request) -> None:
     outputs += [(job.title, output) for job in jobs for output in _outputs(job)]
     outputs += [("the report", REPORT)] * request.report + [("the gauges", OPENMETRICS)] * request.openmetrics
     inputs = [*request.files, *filter(None, (request.incidents, request.config_file))]
-    findings: list[Findings] = []
-    notifications: list[Notification] = []
+    tally = Tally(incidents)
     failures = 0
     with output_folder(request.output, outputs, inputs) as folder, progress(len(jobs)) as show:
         for number, job in enumerate(jobs):
@@ -45,27 +43,25 @@ def backtest(request: Request) -> None:
                 print(f"error: {error}", file=sys.stderr)
                 folder.discard(_outputs(job))
                 failures += 1
+                tally.left_out.append(str(error))
             else:
-                _check_data(job, results)
-                notifications += raised
-                findings += [examine(result, count_alerts=request.report) for result in results]
-        if not findings:
+                tally.left_out += _without_data(job, results)
+                tally.notifications += raised
+                tally.findings += [examine(result, request.report, incidents) for result in results]
+        if not tally.findings:
             raise InputError("none of the files could be used")
         show("writing the results", len(jobs), 0)
-        accuracies = accuracy.judge(findings, incidents) if incidents else []
-        errors = list(forecasts.judge([found.result for found in findings if isinstance(found.result, SignalResult)]))
-        tables.write_incidents(folder, notifications)
-        _write(request, folder, findings, accuracies, errors)
-    _summarise(findings, accuracies, errors, len(incidents))
-    print(f"Incidents: {len(notifications):,} notification(s), listed in {tables.INCIDENTS.name}")
+        tally.judge()
+        _write(request, folder, tally)
+    _summarise(tally)
     print(f"Results are in {request.output / REPORT.name if request.report else request.output}")
     if failures:
         raise InputError(f"{failures} of {len(jobs)} files could not be used")
 
 
-def _write(
-    request: Request, folder: Folder, findings: list[Findings], accuracies: list[Accuracy], errors: list[ForecastErrors]
-) -> None:
+def _write(request: Request, folder: Folder, tally: Tally) -> None:
+    findings = tally.findings
+    tables.write_incidents(folder, tally.notifications)
     tables.write_episodes(folder, findings)
     for found in findings:
         if isinstance(found.result, GroupResult):
@@ -73,7 +69,7 @@ def _write(
     if request.openmetrics:
         write_openmetrics(folder, [found.result for found in findings])
     if request.report:
-        write_report(folder, findings, accuracies, errors)
+        write_report(folder, tally)
     folder.publish()
 
 
@@ -97,11 +93,12 @@ def _incidents(request: Request, jobs: list[Job]) -> list[Incident]:
     return incidents
 
 
-def _check_data(job: Job, results: list[AnyResult]) -> None:
+def _without_data(job: Job, results: list[AnyResult]) -> Iterator[str]:
     if not results:
         raise RunError(f"{job.title} has no data for {', '.join(job.signals)} in that period")
     if empty := job.signals.keys() - job.optional - {result.source for result in results}:
-        note(f"no data in that period for {', '.join(sorted(empty))}")
+        note(reason := f"no data in that period for {', '.join(sorted(empty))}")
+        yield reason
 
 
 def _print_table(rows: list[list[str]]) -> None:
@@ -109,17 +106,24 @@ def _print_table(rows: list[list[str]]) -> None:
     print("", *("  ".join(map(str.rjust, row, widths, strict=True)) for row in rows), "", sep="\n")
 
 
-def _summarise(findings: list[Findings], accuracies: list[Accuracy], errors: list[ForecastErrors], listed: int) -> None:
-    for found in findings:
+def _summarise(tally: Tally) -> None:
+    for found in tally.findings:
         result, recording = found.result, found.result.recording
         steps = (recording.end - recording.start) // recording.step + 1
-        size = f"{len(recording.keys):,} {'group(s)' if isinstance(result, GroupResult) else 'series'}"
-        outcome = f"{len(found.episodes):,} episode(s)" if found.weeks else "too few samples for a score"
+        size = counted(
+            len(recording.keys), *("group", "groups") if isinstance(result, GroupResult) else ("series",) * 2
+        )
+        outcome = counted(len(found.episodes), "episode") if found.weeks else "too few samples for a score"
         period = f"{steps:,} steps of {format_duration(recording.step)}"
         print(f"{result.source}: {size}, {period}, {result.detector}: {outcome}")
-    if errors:
-        _print_table([forecasts.COLUMNS, *(entry.cells() for entry in errors)])
-    if accuracies:
-        _print_table([accuracy.COLUMNS, *(entry.cells() for entry in accuracies)])
-        if unjudged := listed - max(entry.incidents for entry in accuracies):
-            note(f"{unjudged:,} of {listed:,} incidents are not counted: this run has no scores for them")
+    for columns, entries in (
+        (forecasts.COLUMNS, tally.forecasts),
+        (accuracy.COLUMNS, tally.accuracies),
+        (tuning.COLUMNS, tally.advice),
+    ):
+        if entries:
+            _print_table([columns, *(entry.cells() for entry in entries)])
+    listed = len(tally.incidents)
+    if unjudged := listed - len({incident for entry in tally.accuracies for incident in entry.delays}):
+        note(f"{unjudged:,} of {listed:,} incidents are not counted: this run has no scores for them")
+    print(f"Incidents: {counted(len(tally.notifications), 'notification')}, listed in {tables.INCIDENTS.name}")

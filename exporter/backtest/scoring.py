@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from detectors.contract import Floats, Ints
 from detectors.episodes import Episodes
 from detectors.limits.detector import limit_line
+from detectors.summaries import LINES
 from exporter.backtest.incidents import IncidentRun, Notification
 from exporter.backtest.outputs.folder import Folder
 from exporter.backtest.outputs.tables import SeriesTable, forecast_file, series_file, write_group
 from exporter.backtest.plan import Feed, Job
-from exporter.backtest.recording import LINES, STEP, Recording
+from exporter.backtest.recording import STEP, Recording
 from exporter.backtest.results import AnyResult, Blame, ForecastResult, GroupResult, SignalResult
 from exporter.config.groups import peers_by
 from exporter.config.signals import LIMIT

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from exporter import __version__
-from exporter.cli import backtest, check, demo, explain, serve
+from exporter.cli import backtest, check, demo, explain, serve, verdict
 from exporter.errors import InputError, RunError
 
 _EXAMPLES = """\
@@ -18,6 +18,7 @@ examples:
   anomaly-exporter check --config.file config.yml
   anomaly-exporter backtest cpu.csv --output results
   anomaly-exporter explain --at 14:05
+  anomaly-exporter verdict normal --incident i3f9a01c2
 
 Each command has its own --help. Exit status: 0 fine, 1 failed at run time, 2 bad usage, config or input."""
 
@@ -37,7 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"anomaly-exporter {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (serve, check, backtest, explain, demo):
+    for command in (serve, check, backtest, explain, verdict, demo):
         command.add_parser(subparsers)
     return parser
 

@@ -21,6 +21,7 @@ lazy from exporter.config.source import ConfigSource
 lazy from exporter.live.service import Service
 lazy from exporter.live.watch import FileWatch
 lazy from exporter.source.shards import Shard
+lazy from exporter.web.permissions import Permissions
 lazy from exporter.web.routes import Routes
 lazy from exporter.web.server import WebServer
 
@@ -43,6 +44,10 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--web.listen-address", dest="address", default="127.0.0.1:10787", help="default: %(default)s")
     add("--web.config.file", dest="web_config", type=Path, metavar="FILE", help="TLS and basic auth for clients")
     add("--web.enable-lifecycle", dest="lifecycle", action="store_true", help="allow POST /-/reload")
+    add("--web.enable-verdicts", dest="verdicts", action="store_true", help="let visitors call episodes normal or real")
+    add("--web.enable-explain", dest="explain", action="store_true", help="let visitors run explain, on all metrics")
+    names = "a public name under which visitors may use those two; may be repeated"
+    add("--web.host-name", dest="host_names", action="append", default=[], metavar="NAME", help=names)
     add("--shard", default="0/1", metavar="I/N", help="do share I of N, from 0; I may be a StatefulSet pod's name")
     add("--replicas", type=int, default=1, metavar="R", help="R processes do each share; I then runs on to R*N-1")
     add("--log.level", dest="log_level", choices=logs.LEVELS, default="info", help="default: %(default)s")
@@ -64,8 +69,11 @@ def run(args: argparse.Namespace) -> int:
     source = ConfigSource(args.config_file, args.prometheus_url)
     config = source.read()
 
+    if args.verdicts and not args.storage:
+        raise InputError("--web.enable-verdicts needs --storage.path, where verdicts are saved")
+    permissions = Permissions(args.lifecycle, args.verdicts, args.explain, args.host_names)
     service = Service(config, source.read, shard, args.storage)
-    server = WebServer(args.address, args.web_config, Routes(service, args.lifecycle))
+    server = WebServer(args.address, args.web_config, Routes(service, permissions))
     try:
         service.start(instance=f"{socket.gethostname()}:{server.url.rpartition(':')[2]}")
         server.start()

@@ -147,6 +147,10 @@ class SignalConfig(SignalOptions):
     def with_override(self, override: Override) -> Self:
         return self.model_copy(update=override.options | {"exclude": self.exclude + override.exclude})
 
+    def with_last_override(self, override: Override) -> Self:
+        """As if it stood at the end of `overrides`."""
+        return self.with_overrides([*self._overrides, override]) if override.match else self.with_override(override)
+
     def with_overrides(self, overrides: Iterable[Override]) -> Self:
         signal = self.model_copy()
         signal._overrides = tuple(overrides)

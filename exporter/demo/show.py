@@ -49,13 +49,14 @@ def run_demo(programs: Path, prometheus_port: int, exporter_port: int) -> NoRetu
             *(sys.executable, "-m", "exporter", "serve", "--config.file=config.yml"),
             f"--prometheus.url={prometheus.url}",
             f"--web.listen-address={exporter.address}",
+            *("--storage.path=state", "--web.enable-verdicts", "--web.enable-explain"),
         ]
         running.enter_context(exporter)
 
         graph = urlencode({"g0.expr": "anomaly_score", "g0.tab": 0, "g0.range_input": "15m"})
         classic = "/classic" if (pages / "templates").is_dir() else ""
         print(f"""
-  Status page  {exporter.url}/
+  Its page     {exporter.url}/
   Gauges       {exporter.url}/metrics
   Prometheus   {prometheus.url}/
   Scores       {prometheus.url}{classic}/graph?{graph}

@@ -1,6 +1,6 @@
 """One signal, from frames of samples to scores and episodes. The live exporter and backtests both run this."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,13 +10,14 @@ from detectors.contract import Arrays, Block, Flags, Floats, Ints, Scores, State
 from detectors.episodes import EPISODE_REASON, Episodes, EpisodeTracker, follow_reasons
 from detectors.limits.detector import Exhaustion
 from detectors.migrations import migrated, stamped
+from detectors.patterns import Run
 from detectors.presence import Standing, observe
 from detectors.scoring.strictness import settings_layout
 from detectors.scoring.thresholds import threshold_layout
+from detectors.summaries import LATEST, SUMMARY, follow
 from detectors.table import prefixed, with_room
 from exporter.config.groups import PeersBy
 from exporter.config.signals import LIMIT, SignalConfig
-from exporter.engine import recent
 from exporter.engine.exclusions import Exclusions
 from exporter.engine.gaps import GapWatch
 from exporter.engine.population import Population
@@ -27,6 +28,7 @@ from exporter.engine.silence import steps_before_a_newcomer
 from exporter.engine.training import Training
 from exporter.engine.variants import Rows, Variant, Variants
 from exporter.series import Frame, Questions, pack_keys, unpack_keys
+from exporter.verdicts import Patterns
 
 EXCLUDED = "excluded"  # the array that says so of the last step
 _CELLS_A_BLOCK = 100_000
@@ -55,6 +57,8 @@ class SignalPipeline:
         """Without `training`, models are fitted on the spot. Unless it `trains`, it keeps those that it has."""
         self.signal = signal
         self.position = 0  # the last step that was scored
+        self.normal: Callable[[], Patterns] = dict  # by users' verdicts
+        self._runs: dict[tuple[str, bytes], Run] = {}
         self.refused = 0  # series in the last frame that had no room
         self.variants = Variants(signal)
         self.scoring = Scoring(self.variants, training, trains)
@@ -69,13 +73,14 @@ class SignalPipeline:
             own |= prefixed(f"{LIMIT}/", self._exhaustion(self.variants.base).own)
         if self._exclusions:
             own[EXCLUDED] = np.dtype(bool)
-        each = {**self._episodes(self.variants.base).layout, "reason": EPISODE_REASON, "recent": recent.RECENT}
+        each = {**self._episodes(self.variants.base).layout, "reason": EPISODE_REASON, "latest": LATEST}
+        each["summary"] = SUMMARY
         for name in self.detectors:
             own |= prefixed(f"shown/{name}/", each)
         self.population = Population(self.variants, peers_by, learned, own)
 
     def shown(self, detector: str) -> State:
-        """A detector's `episode`, `reason` and `recent` arrays."""
+        """A detector's `episode`, `reason`, `latest` and `summary` arrays."""
         return self.population.table.state(f"shown/{detector}/")
 
     @property
@@ -102,9 +107,6 @@ class SignalPipeline:
         """Score a frame that begins after `position`, as the outcomes are consumed."""
         signal, population = self.signal, self.population
         first, last = int(frame.times[0]), int(frame.times[-1])
-        if first != self.position + signal.step:
-            for name in self.detectors:
-                self.shown(name)["recent"]["since"] = 0
         rows = population.admit(frame.keys, first, hold_until=first)
         self.refused = int(np.count_nonzero(rows < 0)) + frame.overflow
         seated, start = SeatedFrame(frame, rows, population), 0
@@ -124,7 +126,7 @@ class SignalPipeline:
 
     def _inherit(self, heirs: Ints, now: int) -> None:
         scored = self.population.presence["samples"] > 0
-        if bands := [self.shown(detector.type)["recent"]["upper"] for detector in self.signal.detectors]:
+        if bands := [self.shown(detector.type)["latest"]["upper"] for detector in self.signal.detectors]:
             scored &= ~np.isnan(bands).all(axis=0)
         calm = ~np.any([self.shown(name)["episode"]["start"] for name in self.detectors], axis=0)
         self.population.inherit(heirs, now, scored, calm)
@@ -150,6 +152,7 @@ class SignalPipeline:
         judged = np.where(excluded | (times < seen["grace_until"][:, None]), np.nan, values)
         block, seconds_left = Block(times, clock, judged, judged), None
         scores, forecasts = self.scoring.run(table, roster, block)
+        self._tolerate(times, values, scores)
         if self.variants.has_overrides and "auto" in self.detectors:
             scores |= _for_some(scores["auto"], self.variants.rows_without(roster, "auto"))
         if LIMIT in self.detectors:
@@ -163,7 +166,8 @@ class SignalPipeline:
             shown = self.shown(name)
             episodes[name] = self.variants.run(roster, shown, partial(self._track, times, scores[name]))
             reasons[name] = follow_reasons(shown["reason"], episodes[name], scores[name].score, scores[name].reason)
-            recent.record(shown["recent"], times, self.signal.step, values, scores[name], self.scoring.live_from)
+            lines = [values, scores[name].expected, scores[name].lower, scores[name].upper, scores[name].score]
+            follow(shown["latest"], shown["summary"], times, episodes[name], lines)
         self.position = int(times[-1])
         return Outcome(
             roster,
@@ -179,6 +183,14 @@ class SignalPipeline:
             forecasts,
             last_seen,
         )
+
+    def _tolerate(self, times: Ints, values: Floats, scores: dict[str, Scores]) -> None:
+        for key, patterns in self.normal().items():
+            if (row := self.population.index.rows.get(key)) is not None:
+                for name in (name for name in scores if (scores[name].score[row] > 1).any()):
+                    settings = self.variants.of(key).signal.settings
+                    run = self._runs.setdefault((name, key), Run())
+                    run.tolerate(patterns, settings, times, values, scores[name], row)
 
     def _run_limits(self, block: Block, seated: SeatedFrame, steps: slice) -> tuple[Scores, Floats]:
         roster, limits = self.population.index.roster, seated.limits(steps, self.signal.limit)
@@ -205,7 +217,7 @@ class SignalPipeline:
             theirs, ours = former.shown(name), self.shown(name)
             sources = np.flatnonzero(theirs["episode"]["start"])
             rows = self.population.index.find(former.population.index.roster.keys[sources].tolist())
-            for array in ("episode", "reason"):
+            for array in ("episode", "reason", "summary"):
                 ours[array][rows[rows >= 0]] = theirs[array][sources[rows >= 0]]
 
     def export(self) -> Arrays:

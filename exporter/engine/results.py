@@ -1,13 +1,13 @@
 """What the engine hands on: outcomes of whole blocks, and finished snapshots of the last step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import Flags, Floats, Forecasts, Ints, Kind, Reason, Scores
+from detectors.contract import Flags, Floats, Forecasts, Ints, Scores, State
 from detectors.episodes import Episodes
 from detectors.presence import Codes
 from exporter.series import Roster
@@ -75,22 +75,14 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class OpenEpisode:
-    """An episode to show on the status page, with the recent steps around it."""
+class Listing:
+    """Every series or group, for the page. `shown` is not copied, so it may be a step ahead of the rest."""
 
-    labels: Mapping[str, str]
-    detector: str
-    kind: Kind
-    start: int
-    score: float  # the episode's highest
-    times: Ints
-    values: Floats  # entropy, for a group
-    expected: Floats
-    lower: Floats
-    upper: Floats
-    members: list[Mapping[str, str]] = field(default_factory=list)  # for a group: the most responsible first
-    responsible: int = 0  # how many members are, named or not
-    reason: Reason = field(default_factory=Reason)
+    roster: Roster
+    states: Mapping[str, Flags]  # the rows in each
+    shown: Mapping[str, State]  # by judge: the arrays `latest`, `episode` and `summary`, and for a signal `reason`
+    # For a group's row: the most responsible members, and how many are responsible.
+    blamed: Callable[[int], tuple[Sequence[tuple[str, Mapping[str, str]]], int]] = lambda row: ((), 0)
 
 
 @dataclass(frozen=True)
@@ -99,13 +91,12 @@ class Snapshot:
 
     time: int
     sheets: list[Sheet]
-    counts: Mapping[str, int]  # series, or groups, in each state
-    open_episodes: int
-    worst: list[OpenEpisode]  # at most WORST_SHOWN
+    counts: Mapping[str, int] = field(default_factory=dict)  # series, or groups, in each state
+    open_episodes: int = 0
+    listing: Listing | None = None
 
 
-WORST_SHOWN = 20
-Phase = Literal["starting", "warming up", "live", "no data", "failing"]
+Phase = Literal["starting", "warming up", "live", "no data", "failing", "waiting"]
 
 
 @dataclass(frozen=True)
@@ -121,3 +112,4 @@ class Status:
     last_error: str  # empty once it has recovered
     snapshot: Snapshot | None
     note: str = ""  # on how it is being scored
+    cause: str = ""  # of the error: a source's Reason, or `empty` for a query that should have data

@@ -29,6 +29,7 @@ def describe(case: Case, topology: Topology, changes: Changes, sees_changes: boo
     shown = suspects[:_SUSPECTS]
     names = map(_brief, names_of(shown))
     case.suspects = [Named(name, each.score, grounds(each, shown)) for name, each in zip(names, shown, strict=True)]
+    case.changes = list(dict.fromkeys(each.change for each in suspects if each.change))[:_SUSPECTS]
     origin = case.suspects[0]
     sentences = [
         _what(case),
@@ -43,16 +44,21 @@ def _evidence(members: Sequence[Member]) -> Iterator[Evidence]:
     usual, level, peak = np.array([(each.usual, each.level, each.peak) for each in members]).T
     strengths = strength(usual, level, abs(level - usual) / (_SIGMAS_A_SCORE * peak)).tolist()
     for member, size in zip(members, strengths, strict=True):
-        if member.nature == "missing":
-            size, text = _MISSING, f"no data for {member.title}"
-        elif member.nature == "limit":
-            left = f"in about {span(int(member.expected))}" if member.expected > 0 else "now"
-            size, text = _RUNNING_OUT, f"{member.title} at its limit {left}"
-        else:
-            size *= _FALL if member.role == "cause" and member.level < member.usual else 1
-            text = departure(member.title, member.usual, member.level, member.unit)
+        size = {"missing": _MISSING, "limit": _RUNNING_OUT}.get(member.nature, size)
+        size *= _FALL if member.role == "cause" and member.level < member.usual else 1
+        text = member_text(member)
         size *= _ROUTINE if member.routine else 1
         yield Evidence(member.entity, member.role, size, member.onset, member.signal, text, member.nature == "limit")
+
+
+def member_text(member: Member) -> str:
+    if member.nature == "missing":
+        return f"no data for {member.title}"
+    if member.nature == "limit":
+        return (
+            f"{member.title} at its limit {f'in about {span(int(member.expected))}' if member.expected > 0 else 'now'}"
+        )
+    return departure(member.title, member.usual, member.level, member.unit)
 
 
 def _what(case: Case) -> str:

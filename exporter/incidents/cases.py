@@ -5,7 +5,7 @@ from hashlib import blake2b
 import msgspec
 
 from detectors.settings import HOUR, MINUTE
-from exporter.incidents.changes import Changes
+from exporter.incidents.changes import Change, Changes
 from exporter.incidents.entities import Entity
 from exporter.incidents.members import Member
 from exporter.incidents.urgency import Severity
@@ -35,6 +35,7 @@ class Case(msgspec.Struct, eq=False):
     suspects: list[Named] = []
     origin: Entity | None = None
     summary: str = ""
+    changes: list[Change] = []  # of its suspects
     described: tuple[int, int] = (0, 0)  # when those were worked out, and from how many members
 
     def raise_to(self, severity: Severity, now: int) -> None:
@@ -71,6 +72,12 @@ class Case(msgspec.Struct, eq=False):
     @property
     def end(self) -> int:
         return max(each.last for each in self.harmed)
+
+    def foremost(self, most: int) -> list[Member]:
+        """The origin's two worst members, then those that raised it, then the rest by their scores."""
+        ranked = sorted(self.members, key=lambda each: (not each.alarming, each.routine, -each.peak))
+        origins = [each for each in ranked if each.entity == self.origin][:2]
+        return list(dict.fromkeys(origins + ranked))[:most]
 
     def is_over(self, now: int, changes: Changes) -> bool:
         harmed = self.harmed

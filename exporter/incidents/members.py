@@ -37,6 +37,9 @@ class Member(msgspec.Struct, eq=False, gc=False):
     onset: int
     usual: float
     level: float  # the furthest from usual
+    first_expected: float = math.nan
+    highest: float = -math.inf
+    lowest: float = math.inf
     start: int = 0  # of the latest episode
     last: int = 0  # flagged step
     steps: int = 0  # flagged in the latest episode
@@ -70,6 +73,7 @@ class Member(msgspec.Struct, eq=False, gc=False):
         self.own = not trouble.steps
         self.score = max(self.score, trouble.score)
         self.peak = max(self.peak, trouble.score)
+        self.highest, self.lowest = max(self.highest, trouble.value), min(self.lowest, trouble.value)
         # The prediction comes to follow a lasting shift, whereas the first one knows nothing of the morning's climb.
         for usual in (self.usual, trouble.expected) if self.nature == "anomaly" else ():
             if abs(trouble.value - usual) > abs(self.level - self.usual):
@@ -112,4 +116,5 @@ class Roll:
             onset=trouble.start,
             usual=usual,
             level=trouble.value,
+            first_expected=usual,
         )

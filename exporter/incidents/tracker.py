@@ -1,6 +1,6 @@
 """Forms incidents from troubles. The live exporter and backtests both run this."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,6 +55,7 @@ class IncidentTracker:
                 self._case_of |= dict.fromkeys(case.members, case)
                 self.members |= {member.identity: member for member in case.members}
         self._relations: Relations | None = None
+        self.on_close: Callable[[Case], None] = lambda incident: None
 
     @property
     def incidents(self) -> list[Case]:
@@ -101,6 +102,8 @@ class IncidentTracker:
         if incidents := self.incidents:
             self._look_around(now)
         over = [case for case in incidents if case.is_over(now, self._changes)]
+        for case in over:
+            self.on_close(case)
         for case in list(self.cases):
             for member in case.members if case in over else case.shed(now):
                 del self._case_of[member]

@@ -35,7 +35,7 @@ class Fleet:
         for signal in self.signals.values():
             signal.groups = [group for group in self.groups if signal.name in group.group.signals]
             signal.is_ahead = partial(self._is_ahead, signal)
-        self._api = api
+        self.api = api
         self._spread(api)
         self._said_no_data = False
 
@@ -64,7 +64,7 @@ class Fleet:
             scheduler.run(self._warn_if_sharded, Turn(Queue.SLOW))
 
     def _warn_if_sharded(self, _: Queue) -> None:
-        if warning := self._api.sharding_warning():
+        if warning := self.api.sharding_warning():
             log.warning(warning)
 
     def stop(self) -> None:
@@ -78,6 +78,10 @@ class Fleet:
     def is_in_future(self) -> bool:
         """The server's clock has gone back, to before steps that were scored."""
         return any(job.track.reachable and job.is_in_future(job.position) for job in self.signals.values())
+
+    def delay_of(self, signal: str) -> float:
+        """How long after its time a step is read. The signal may be another shard's."""
+        return self.signals[signal].reader.delay if signal in self.signals else self.whole.prometheus.query_offset
 
     def warn_if_no_data(self) -> None:
         phases = (signal.status().phase for signal in self.signals.values())

@@ -25,6 +25,8 @@ class Member(Protocol):
     @property
     def progress(self) -> float: ...
 
+    def status(self) -> Status: ...
+
     def will_bring(self, position: int) -> bool: ...
 
     def age_of(self, position: int) -> float: ...
@@ -103,4 +105,6 @@ class GroupJob(Job[GroupPipeline]):
             phase = "no data"
         progress = 1 if phase == "live" else min(0.99, *(member.progress for member in self._members))
         note = self.meanwhile if snapshot and phase == "warming up" else ""
+        if failing := [member.signal.name for member in self._members if member.status().phase == "failing"]:
+            phase, note = "waiting", f"for {', '.join(failing)} to work again"
         return Status(self.name, True, ", ".join(self._signals), "bits", phase, progress, self._problem, snapshot, note)

@@ -25,6 +25,7 @@ from exporter.engine.results import Snapshot
 from exporter.incidents.cases import Case
 from exporter.incidents.changes import Change, ChangeLog
 from exporter.incidents.gauges import change_sheet, evidence_sheet, incident_sheets, recent_changes
+from exporter.incidents.records import Record, record_of
 from exporter.incidents.tracker import IncidentTracker
 from exporter.incidents.troubles import Trouble
 from exporter.live.board import Board
@@ -42,6 +43,7 @@ _LOOKS_A_STEP, _SHORTEST_PAUSE, _LONGEST_PAUSE = 4, 0.5, 15
 _HELD_STEPS, _HELD_AT_LEAST, _HELD_AT_MOST = 4, 30, 4 * MINUTE
 _MOST_WAITING = 100_000
 _SUSPECTS_COMPARED = 3
+_CLOSED_KEPT = 100
 
 
 class _Saved(msgspec.Struct):
@@ -50,6 +52,7 @@ class _Saved(msgspec.Struct):
     cases: list[Case]
     changes: list[Change]
     published: set[str]
+    closed: list[Record] = []
 
 
 class IncidentJob:
@@ -68,6 +71,8 @@ class IncidentJob:
         self._waiting = deque[Trouble](maxlen=_MOST_WAITING)
         self._published: set[str] = set()
         self._held_since: dict[Case, float] = {}
+        self._closed = deque[Record](maxlen=_CLOSED_KEPT)
+        self.records: list[Record] = []  # open incidents and then closed ones, the latest first
         self._saved = b""
         self._shown: object = None  # enough of the gauges to tell that they are as before
         for job in jobs.values():
@@ -81,6 +86,17 @@ class IncidentJob:
             latest = self._api.clock.now() + CLOCK_WENT_BACK
             cases = (case for case in state.cases if all(member.last <= latest for member in case.members))
             self._tracker = IncidentTracker(self._signals, self._context, cases)
+            self._closed += state.closed
+            self._list([case for case in self._tracker.incidents if case.id in self._published])
+        self._tracker.on_close = self._close
+
+    def _close(self, incident: Case) -> None:
+        if incident.id in self._published:
+            self._closed.appendleft(record_of(incident, is_open=False))
+
+    def _list(self, incidents: list[Case]) -> None:
+        latest_first = sorted(incidents, key=lambda case: -case.start)
+        self.records = [*(record_of(case, is_open=True) for case in latest_first), *self._closed]
 
     @property
     def has_learned(self) -> bool:
@@ -158,7 +174,8 @@ class IncidentJob:
         members = self._tracker.members.values() if self._shard.count > 1 else ()
         told = [member for member in members if member.own and member.is_active(now)]
         content = [(case.id, case.described, len(case.members), len(case.teams)) for case in incidents], changes
-        state = _Saved(list(self._tracker.cases), self._context.log.changes, self._published)
+        state = _Saved(list(self._tracker.cases), self._context.log.changes, self._published, list(self._closed))
+        self._list(incidents)
         with self._lock:
             if self._stopped.is_set():
                 return
@@ -168,7 +185,7 @@ class IncidentJob:
                 self._shown, labels = None if told else content, self._labels
                 sheets = [*incident_sheets(incidents, self._signals, labels)]
                 sheets += [change_sheet(changes, labels), evidence_sheet(told, labels)]
-                self._board.post(SOURCE, Snapshot(now, [s for s in sheets if len(s.roster)], {}, 0, []), math.inf)
+                self._board.post(SOURCE, Snapshot(now, [s for s in sheets if len(s.roster)]), math.inf)
 
     def _complain(self, problem: str) -> None:
         """That the server is down is for the signals to say."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, disable_created_metrics
 
 from detectors.contract import Arrays
-from exporter import __version__
+from exporter import __version__, verdicts
 from exporter.config.root import Config
 from exporter.engine.training import Training
 from exporter.errors import InputError
@@ -38,12 +38,15 @@ class Service:
         self.registry = registry = CollectorRegistry()
         self.exposition = Exposition()
         self.config_error = ""
+        self.reloads = 0
         self._reread = reread
         self._clock = ServerClock()
         self._scheduler = Scheduler()
         self._board = Board([self.exposition])
-        self._around = Surroundings(self._board, HistoryPacer(), QueryMetrics(registry), Training(registry), shard)
         self._saver = Saver(Store(storage), registry) if storage else None
+        self.pacer, self.verdicts = HistoryPacer(), verdicts.Verdicts(self._saver.store if self._saver else None)
+        metrics, training = QueryMetrics(registry), Training(registry)
+        self._around = Surroundings(self._board, self.pacer, metrics, training, shard, self.verdicts)
         self._writer: RemoteWriter | None = None
         self._instance = ""
         self._changing = threading.Lock()
@@ -107,7 +110,7 @@ class Service:
             if self._saver and not self._stopped:
                 self._saver.save(self.fleet.jobs, self.fleet.incidents)
                 in_use = (state.name for job in self.fleet.jobs for state in job.states)
-                self._saver.store.prune([*in_use, self.fleet.incidents.name])
+                self._saver.store.prune([*in_use, self.fleet.incidents.name, verdicts.NAME])
 
     def stop(self) -> None:
         with self._changing:
@@ -124,6 +127,7 @@ class Service:
         learned = self._retire(old, fleet) if old else {}
         if not old or old.config.remote_write != fleet.config.remote_write:
             self._replace_writer(fleet.config)
+        self.reloads += 1
         self.fleet, store = fleet, self._saver and self._saver.store
         fleet.start(lambda name: learned.pop(name, None) or (store.load(name) if store else None), self._scheduler)
         for name, job in fleet.signals.items():

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from detectors.contract import Arrays
 from detectors.settings import MINUTE
@@ -33,6 +34,7 @@ from exporter.source.pacing import HistoryPacer
 from exporter.source.reader import SignalReader
 from exporter.source.replies import Answer
 from exporter.source.shards import Shard
+from exporter.verdicts import Verdicts
 
 CLOCK_WENT_BACK = 10 * MINUTE  # a smaller jump is waited out
 _FEW_STEPS = 4 * YOUNG_STEPS  # so many are read without a stand-in
@@ -50,6 +52,7 @@ class Surroundings:
     metrics: QueryMetrics
     training: Training
     shard: Shard
+    verdicts: Verdicts
 
 
 class SignalJob(Job[SignalPipeline]):
@@ -71,6 +74,8 @@ class SignalJob(Job[SignalPipeline]):
 
     def resume(self, load: Callable[[str], Arrays | None]) -> None:
         super().resume(load)
+        for state in self.states:
+            state.pipeline.normal = partial(self._around.verdicts.normal_for, self.name)
         self.track = Track(self.state, self.reader, self._context)
         self.learning = self._in_background(self.successor) if self.successor else None
 
@@ -163,7 +168,9 @@ class SignalJob(Job[SignalPipeline]):
         problem = self.track.problem or (learning.problem if learning else "") or self._remark
         notes = filter(None, (self.meanwhile if phase == "warming up" and snapshot else "", self._lateness))
         query, unit = self.signal.query, self.signal.unit
-        return Status(self.name, False, query, unit, phase, self.progress, problem, snapshot, "; ".join(notes))
+        empty = phase == "no data" and (self.required or not (self._optional or self.state.pipeline.known))
+        cause = self.track.reason if self.failing else "empty" if empty else ""
+        return Status(self.name, False, query, unit, phase, self.progress, problem, snapshot, "; ".join(notes), cause)
 
     @property
     def _lateness(self) -> str:

@@ -37,7 +37,7 @@ class Track:
         self.state, self.pipeline, self.reader, self._context = state, state.pipeline, reader, context
         self.reachable = False
         self.failures = 0
-        self.problem = ""
+        self.problem = self.reason = ""
         self.last_success: float = 0
         self._signal = state.pipeline.signal
         self._first = self._skipped_to = 0  # steps
@@ -111,7 +111,7 @@ class Track:
         if not self._context.stopped.is_set():
             self._context.metrics.errors.labels(self._signal.name, reason).inc()
             self._context.journal.once(f"error {reason}", logging.ERROR, self.problem, reason == "internal")
-        self.reachable, self.failures = False, self.failures + 1
+        self.reachable, self.failures, self.reason = False, self.failures + 1, reason
         return max(min(2.0 ** min(self.failures - 1, 5), max(self._signal.step, 5)), wait)
 
     def _query(self, start: int, end: int, to_learn: bool = False) -> Answer:

@@ -1,1 +1,1 @@
-"""What the status page and the backtest report share: plots, wording and templates. Neither has any script."""
+"""What the exporter's page and the reports share: plots, wording and templates."""

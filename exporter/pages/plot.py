@@ -1,109 +1,77 @@
-"""The geometry of a plot, which plot.html draws as SVG. Positions are percentages of the plot's width and height."""
+"""What a plot shows. static/plots.js draws it, on the exporter's page and in reports alike."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
-from detectors.contract import Flags, Floats, Ints
-from detectors.settings import DAY, HOUR, MINUTE
-from exporter.pages.wording import figure
+from detectors.contract import Floats, Ints
 
-_MOST_COLUMNS = 500  # longer lines are thinned to each column's lowest and highest point
-_MOST_TICKS = 7
-_CLOCK_TICKS = [1, 5, 15, 30, *(MINUTE * n for n in (1, 2, 5, 10, 15, 30)), *(HOUR * n for n in (1, 2, 3, 6, 12))]
-_CLOCK_TICKS += [DAY * n for n in (1, 2, 4, 7, 14, 28, 91, 182, 365, 730, 1826, 3652, 36525)]
+IN_A_REPORT = 300  # columns; longer lines are thinned to each column's lowest and highest point
+ON_THE_PAGE = 11_000  # two weeks of minutes stay whole
+_DIGITS = 5  # of a band, beside the spread of the values
 
 
-@dataclass(frozen=True)
-class Plot:
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    band: str  # SVG paths, as are the next three
-    reference: str
-    line: str
-    marks: str
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: Literal["episode", "false", "known", "goes", "comes", "change"]
 
 
-def time_plot(times: Ints, values: Floats, expected: Floats, lower: Floats, upper: Floats, marked: Flags) -> Plot:
-    """Values over their prediction and band, with the marked steps shaded."""
-    edges = np.linspace(0, len(times), min(len(times), _MOST_COLUMNS), endpoint=False).astype(np.int64)
-    span = max(int(times[-1] - times[0]), 1)
-    x = 100 * (times[edges] - times[0]) / span
-    lows, highs = np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)
-    expected, lower, upper = _means(expected, edges), np.fmin.reduceat(lower, edges), np.fmax.reduceat(upper, edges)
-    scale = _Scale(np.r_[lows, highs, expected], np.r_[lower, upper])
-    falling = np.r_[values[edges[1:]], values[-1]] < values[edges]
-    extremes = np.c_[np.where(falling, highs, lows), np.where(falling, lows, highs)].ravel()
-    line = _line(x.repeat(2), scale(extremes)) if len(edges) < len(times) else _line(x, scale(values))
-    band = "".join(
-        _points(np.r_[x[run], x[run][::-1]], scale(np.r_[upper[run], lower[run][::-1]])) + "Z"
-        for run in _runs(np.isfinite(lower) & np.isfinite(upper))
-    )
-    margin = max(50 / len(edges), 0.15)
-    marks = "".join(
-        f"M{x[run][0] - margin:.2f} 0V100H{x[run][-1] + margin:.2f}V0Z"
-        for run in _runs(np.logical_or.reduceat(marked, edges))
-    )
-    return Plot(_clock_ticks(int(times[0]), span), scale.ticks, band, _line(x, scale(expected)), line, marks)
+class Plot(msgspec.Struct, omit_defaults=True):
+    """NaN becomes null."""
+
+    times: list[int]
+    lines: dict[str, list[float]]  # `value`, and any of `expected`, `lower`, `upper`, `score` and horizons
+    spans: list[Span] = []
+    horizons: dict[str, int] = {}  # the lines that are drawn so many seconds later
+    names: dict[str, str] = {}  # of lines that stand for something else
+    step: int = 0  # 0 if `times` only count
+    thinned: bool = False
+
+
+def time_plot(
+    times: Ints,
+    lines: Mapping[str, Floats],
+    spans: Iterable[Span] = (),
+    columns: int = IN_A_REPORT,
+    names: Mapping[str, str] | None = None,
+) -> Plot:
+    """Every point that is kept is a real step, with its exact value."""
+    values = lines["value"]
+    kept = _extremes(values, columns) if len(times) > 2 * columns else np.arange(len(times))
+    spread = np.nan_to_num(np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2)
+    decimals = _DIGITS - int(np.log10(spread)) if 1e-100 < spread < 1e100 else None
+    shown = {"value": values[kept].tolist()}
+    for name, line in lines.items():
+        if name != "value" and np.isfinite(line).any():
+            places = 4 if name == "score" else decimals
+            shown[name] = (line[kept] if places is None else line[kept].clip(-1e200, 1e200).round(places)).tolist()
+            shown[name] = np.where(np.isfinite(line[kept]), shown[name], np.nan).tolist()
+    step, thinned = int(times[1] - times[0]) if len(times) > 1 else 1, len(kept) < len(times)
+    joined = _joined(spans, (times[-1] - times[0]) / columns * thinned)
+    return Plot(times[kept].tolist(), shown, joined, {}, dict(names or {}), step, thinned)
 
 
 def curve_plot(line: Sequence[float], reference: Sequence[float]) -> Plot:
-    """Two curves over 1, 2, 3..., such as losses over epochs."""
-    scale = _Scale(np.r_[line, reference], np.empty(0))
-    x = np.linspace(0, 100, len(line))
-    ticks = [(float(x[n]), str(n + 1)) for n in range(0, len(line), math.ceil(len(line) / _MOST_TICKS))]
-    return Plot(ticks, scale.ticks, "", _line(x, scale(np.array(reference))), _line(x, scale(np.array(line))), "")
+    """Losses by epoch."""
+    lines, names = {"value": list(line), "expected": list(reference)}, {"value": "training", "expected": "validation"}
+    return Plot(list(range(1, len(line) + 1)), lines, names=names)
 
 
-class _Scale:
-    """A vertical axis that shows all of `data`, and as much of `context` as does not squash it."""
-
-    def __init__(self, data: Floats, context: Floats) -> None:
-        data, context = (line[np.isfinite(line)].clip(-1e300, 1e300) for line in (data, context))
-        low, high = (float(data.min()), float(data.max())) if len(data) else (0.0, 1.0)
-        shown = np.r_[low, high, context.clip(2 * low - high, 2 * high - low)]
-        low, high = (float(shown.min()), float(shown.max())) if shown.any() else (0, 1)
-        margin = (high - low) / 20 if high - low > max(1e-12 * abs(high), 1e-300) else max(abs(high) / 20, 1e-290)
-        self._low, self._high = low - margin, high + margin
-        rough = (self._high - self._low) / 5
-        power = 10.0 ** math.floor(math.log10(rough))
-        spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        levels = spacing * np.arange(math.ceil(self._low / spacing), self._high / spacing, dtype=np.float64)
-        self.ticks = list(zip(self(levels).tolist(), (figure(level, spacing) for level in levels), strict=True))
-
-    def __call__(self, values: Floats) -> Floats:
-        return np.asarray(np.interp(values, (self._low, self._high), (100, 0)))
+def _extremes(values: Floats, columns: int) -> Ints:
+    width = -(-len(values) // columns)
+    padded = np.r_[values, np.full(-len(values) % width, np.nan)].reshape(-1, width)
+    ends = (np.where(np.isnan(padded), np.inf, sign * padded).argmin(axis=1) for sign in (1, -1))
+    return np.unique(np.r_[0, len(values) - 1, *(width * np.arange(len(padded)) + each for each in ends)])
 
 
-def _clock_ticks(start: int, span: int) -> list[tuple[float, str]]:
-    spacing = next(spacing for spacing in _CLOCK_TICKS if span / spacing < _MOST_TICKS)
-    ticks = []
-    for time in range(-(-start // spacing) * spacing, start + span + 1, spacing):
-        form = "%b %d" if time % DAY == 0 else "%H:%M" if spacing >= MINUTE else "%H:%M:%S"
-        text = datetime.fromtimestamp(time, UTC).strftime("%F" if spacing > 28 * DAY else form)
-        ticks.append((100 * (time - start) / span, text))
-    return ticks
-
-
-def _means(line: Floats, edges: Ints) -> Floats:
-    known = np.isfinite(line)
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.add.reduceat(np.where(known, line, 0), edges) / np.add.reduceat(known, edges, dtype=np.int64)
-
-
-def _runs(flags: Flags) -> list[slice]:
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return [slice(start, end) for start, end in pairwise(changes)][::2]
-
-
-def _line(x: Floats, y: Floats) -> str:
-    """Broken at gaps. `h0` makes a lone point a dot."""
-    return "".join(_points(x[run], y[run]) + "h0" for run in _runs(np.isfinite(y)))
-
-
-def _points(x: Floats, y: Floats) -> str:
-    return "M" + " ".join(f"{across:.4g} {down:.3g}" for across, down in zip(x.tolist(), y.tolist(), strict=True))
+def _joined(spans: Iterable[Span], closer_than: float) -> list[Span]:
+    joined: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.kind, span.start)):
+        if joined and joined[-1].kind == span.kind and span.start - joined[-1].end < closer_than:
+            joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end))
+        else:
+            joined.append(span)
+    return joined

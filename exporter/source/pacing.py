@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import sleep
 
@@ -36,9 +36,9 @@ class HistoryPacer:
                 owed_from = max(self._resume_at, started - _LONGEST_CREDIT)
                 self._resume_at = min(owed_from + turn, time.monotonic() + _LONGEST_PAUSE)
 
-    def patiently[Result](self, api: Api, read: Callable[[], Result]) -> Result:
+    def patiently[Result](self, api: Api, read: Callable[[], Result], waits: Iterable[int] = _WAITS) -> Result:
         """In its turn, and again if the failure may pass."""
-        for wait in _WAITS:
+        for wait in waits:
             try:
                 with self.turn(api):
                     return read()

@@ -10,7 +10,7 @@ from detectors.gaps import Response
 from detectors.settings import HOUR, MINUTE
 from exporter import promql
 from exporter.config.signals import SignalConfig
-from exporter.series import Frame, Questions
+from exporter.series import Frame, Questions, key_of
 from exporter.source import departures
 from exporter.source.api import Api
 from exporter.source.bundle import Bundle, can_join
@@ -37,9 +37,13 @@ def _needs_fewer_steps(error: SourceError, frame: Frame) -> bool:
 
 
 class SignalReader:
-    def __init__(self, api: Api, signal: SignalConfig, shard: Shard | None = None) -> None:
+    def __init__(
+        self, api: Api, signal: SignalConfig, shard: Shard | None = None, only: Collection[bytes] = ()
+    ) -> None:
+        """With `only`, the other series of the query are dropped."""
+        self._only = only
         self.api = api
-        self._signal = signal
+        self.signal = signal
         self._shard = shard if signal.shard_by else None
         self._query = promql.without_own_output(signal.query)
         self._builder = FrameBuilder(signal.max_series, self._is_ours)
@@ -63,34 +67,36 @@ class SignalReader:
     @property
     def delay(self) -> float:
         """How long after its time a step is read."""
-        withheld = self.api.quirks.withheld if self._signal.step < MINUTE else None
+        withheld = self.api.quirks.withheld if self.signal.step < MINUTE else None
         return max(self.api.config.query_offset, self.lateness.seconds, withheld or 0)
 
     def newest_step(self) -> int:
-        return int(self.api.clock.now() - self.delay) // self._signal.step * self._signal.step
+        return int(self.api.clock.now() - self.delay) // self.signal.step * self.signal.step
 
     def seconds_until(self, step_time: int) -> float:
         return step_time + self.delay - self.api.clock.now()
 
     def read(self, start: int, end: int, known: Collection[bytes] = (), to_learn: bool = False) -> Answer:
         """The steps from `start` on, as far towards `end` as one query should go."""
-        stride, left = 1, (end - start) // self._signal.step + 1
+        stride, left = 1, (end - start) // self.signal.step + 1
         if to_learn and self._old_stride > 1 and (strides := (left - _NEWEST_STEPS) // self._old_stride) > 0:
             stride, left = self._old_stride, strides
         while True:
             planned = max(_FEWEST_STEPS, _SAMPLES_A_QUERY // max(self._series, len(known), 1))
             steps = min(planned, int(self._ceiling) // stride or 1, left)
             try:
-                answer = self._read(start, steps, stride * self._signal.step, known)
+                answer = self._read(start, steps, stride * self.signal.step, known)
             except SourceError as error:
                 if error.reason in ("too_large", "timeout") and steps > 1:
                     self._ceiling = stride * steps // 2
                 if error.reason != "too_large" or steps == 1:
                     raise
             else:
-                self._series = len(answer.frame.keys) + answer.frame.overflow
+                self._series = (
+                    len(answer.frame.keys) + answer.frame.overflow + (self._builder.unwanted if self._only else 0)
+                )
                 self._ceiling = min(self._ceiling * 1.05, _MOST_STEPS)
-                return replace(answer, frame=answer.frame.held(stride, self._signal.step)) if stride > 1 else answer
+                return replace(answer, frame=answer.frame.held(stride, self.signal.step)) if stride > 1 else answer
 
     def explain(self, answer: Answer, questions: Questions) -> Answer:
         """With what the engine asks about. If the server refuses to tell, the signal goes on without it."""
@@ -120,8 +126,8 @@ class SignalReader:
         return self._fetch(self._ours(query, int(times[0]), int(times[-1])), times)
 
     def _fetch(self, query: str, times: Ints) -> Frame:
-        step = int(times[1] - times[0]) if len(times) > 1 else self._signal.step
-        most = max(_MOST_FACTS, 2 * self._signal.max_series)
+        step = int(times[1] - times[0]) if len(times) > 1 else self.signal.step
+        most = max(_MOST_FACTS, 2 * self.signal.max_series)
         return self.api.fetch(query, int(times[0]), int(times[-1]), step, most, 2 * self._most_cells).frame
 
     def _read(self, start: int, steps: int, step: int, known: Collection[bytes]) -> Answer:
@@ -183,7 +189,7 @@ class SignalReader:
 
     def _ours(self, query: str, start: int, end: int) -> str:
         """Leaves out other shards' series inside the query. Series without the label stay, for joins."""
-        label = self._signal.shard_by
+        label = self.signal.shard_by
         if not (self._shard and label):
             return query
         selectors = {selector.text() for selector in promql.selectors(query)}
@@ -192,9 +198,9 @@ class SignalReader:
         return promql.add_matchers(query, promql.none_of(label, others))
 
     def _is_ours(self, labels: Mapping[str, str]) -> bool:
-        label = self._signal.shard_by
+        label = self.signal.shard_by
         if not (self._shard and label):
-            return True
+            return not self._only or key_of(labels) in self._only
         if label not in labels:
             raise SourceError("query", f"shard_by is {label!r}, but the query returns a series without that label")
         return self._shard.owns(labels[label])

@@ -171,13 +171,14 @@ class FrameBuilder:
     def __init__(self, limit: int, wanted: Callable[[Mapping[str, str]], bool] = lambda labels: True) -> None:
         self._limit = limit
         self._wanted = wanted
+        self.unwanted = 0  # series in the last reply
         self._keys: dict[bytes, bytes] = {}  # by the labels' bytes as sent; empty for an unwanted series
 
     def build(self, batches: Iterable[Samples], times: Ints, step: int, known: Container[bytes], cells: int) -> Answer:
         """A frame of more than `cells` series by steps is refused as too large."""
         keys: list[bytes] = []
         values, present = [], []
-        overflow = histograms = 0
+        overflow = histograms = self.unwanted = 0
         for batch in batches:
             found, left_out = self._identify(batch.raw_labels, self._limit - len(keys), known)
             keys += compress(found, found)
@@ -188,6 +189,7 @@ class FrameBuilder:
             present.append(grid != _ABSENT)
             values.append(np.where(np.isfinite(grid), grid, np.nan))
             overflow += left_out
+            self.unwanted += found.count(b"") - left_out
             histograms += batch.histograms
         if len(self._keys) > 1.5 * len(keys) + 1000:
             current = set(keys)

@@ -76,12 +76,13 @@ class Client(web.RequestHandler):
 
     async def _respond(self, request: web.BaseRequest) -> web.StreamResponse:
         self._too_large = HTTPStatus.CONTENT_TOO_LARGE
-        await request.release()  # the body is ignored
+        body = await request.content.read()
         self._received, self._too_large, self._answering = 0, HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, True
         self._allow(None)
         self.stalls(False)
         method, reply = "GET" if request.method == "HEAD" else request.method, web.StreamResponse()
-        if not (response := await self._answer(self, Request(method, request.path or "/", request.headers))):
+        asked = Request(method, request.path or "/", request.headers, request.query, body)
+        if not (response := await self._answer(self, asked)):
             self.force_close()
             return reply
         self._allow(RESPONSE_SECONDS)

@@ -33,7 +33,8 @@ class WebServer:
         self._handle = handle
         self._connections = Connections()
         self._passwords = Passwords()
-        self._handlers = ThreadPoolExecutor(4, "web")
+        # A page may wait for Prometheus, so scrapes and probes have threads of their own.
+        self._handlers, self._pages = ThreadPoolExecutor(3, "web"), ThreadPoolExecutor(6, "page")
         self._bcrypt = ThreadPoolExecutor(1, "bcrypt")
         # Requests for one path take turns, as do one address's password checks, so a flood delays only its like.
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -58,7 +59,7 @@ class WebServer:
         if self._thread.is_alive():
             self._thread.join()
         self._listener.close()
-        for workers in (self._handlers, self._bcrypt):
+        for workers in (self._handlers, self._pages, self._bcrypt):
             workers.shutdown(wait=False, cancel_futures=True)
 
     async def _run(self) -> None:
@@ -102,7 +103,8 @@ class WebServer:
         async with self._turns.setdefault(("path", request.path), asyncio.Lock()):
             client.stalls(False)
             try:
-                return await _even_if_cancelled(self._handlers.submit(self._handle, request))
+                workers = self._handlers if request.path.startswith(("/metrics", "/-/")) else self._pages
+                return await _even_if_cancelled(workers.submit(self._handle, request))
             except Exception:
                 log.exception("a request for %r failed", request.path)
                 return refusal(500)

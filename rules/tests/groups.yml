@@ -19,6 +19,7 @@ tests:
               summary: A group of series has left its normal behaviour.
               description: &description >-
                 Group web of job=shop is anomalous: a member left the others. Responsible: cpu instance=web-3 (75%), cpu instance=web-1 (25%)
+              page_url: &page http://localhost:10787/alert?group=web&job=shop&
               dashboard_url: &dashboard http://localhost:3000/d/anomaly-groups?var-group=web&var-match=job%3D%22shop%22%2C
               runbook_url: docs/alerts.md#anomalygroupdetected
       - {alertname: AnomalyGroupSustained, eval_time: 19m}
@@ -29,6 +30,7 @@ tests:
             exp_annotations:
               summary: A group of series has been anomalous for 15 minutes.
               description: *description
+              page_url: *page
               dashboard_url: *dashboard
               runbook_url: docs/alerts.md#anomalygroupsustained
 
@@ -51,6 +53,7 @@ tests:
               summary: A group of series has left its normal behaviour.
               description: >-
                 Group web is anomalous: 6 members stopped changing. Responsible: cpu instance=a (19%), cpu instance=b (18%), cpu instance=c (17%) and 3 more
+              page_url: http://localhost:10787/alert?group=web&
               dashboard_url: http://localhost:3000/d/anomaly-groups?var-group=web&var-match=
               runbook_url: docs/alerts.md#anomalygroupdetected
 

@@ -21,6 +21,7 @@ tests:
             exp_annotations:
               summary: An incident needs attention.
               description: Errors in {{ b }}.
+              page_url: http://localhost:10787/incident?id=i1
               dashboard_url: &dashboard http://localhost:3000/d/anomaly-incident?var-incident=i1
               runbook_url: docs/alerts.md#anomalyincident
       - {alertname: AnomalyIncident, eval_time: 24m, exp_alerts: *incident}

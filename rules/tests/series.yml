@@ -20,6 +20,7 @@ tests:
             exp_annotations:
               summary: A series has left its normal behaviour.
               description: "cpu of instance=web-1 spiked: 93%, where 21% was expected."
+              page_url: http://localhost:10787/alert?instance=web-1&signal=cpu&
               dashboard_url: http://localhost:3000/d/anomaly-series?var-signal=cpu&var-match=instance%3D%22web-1%22%2C
               runbook_url: docs/alerts.md#anomalydetected
       - {alertname: AnomalyDetected, eval_time: 18m, exp_alerts: *spike}
@@ -57,6 +58,7 @@ tests:
             exp_annotations:
               summary: A series has left its normal behaviour.
               description: a&b of path=/"x"|100%d\ stopped changing.
+              page_url: http://localhost:10787/alert?path=%2F%22x%22%7C100%25d%5C&signal=a%26b&
               dashboard_url: http://localhost:3000/d/anomaly-series?var-signal=a%26b&var-match=path%3D%22%2F%5C%22x%5C%22%7C100%25d%5C%5C%22%2C
               runbook_url: docs/alerts.md#anomalydetected
 
@@ -79,6 +81,7 @@ tests:
             exp_annotations:
               summary: A series has been anomalous for 15 minutes.
               description: "orders fell and stayed low: 12 orders/s, where 1.5k orders/s was expected."
+              page_url: http://localhost:10787/alert?signal=orders&
               dashboard_url: http://localhost:3000/d/anomaly-series?var-signal=orders&var-match=
               runbook_url: docs/alerts.md#anomalysustained
 
@@ -106,6 +109,7 @@ tests:
             exp_annotations:
               summary: A series that reported steadily has gone silent.
               description: cpu of instance=gone has sent nothing for 7m 0s.
+              page_url: http://localhost:10787/alert?instance=gone&signal=cpu&
               dashboard_url: http://localhost:3000/d/anomaly-series?var-signal=cpu&var-match=instance%3D%22gone%22%2C
               runbook_url: docs/alerts.md#anomalyseriesmissing
 
@@ -134,6 +138,7 @@ tests:
             exp_annotations:
               summary: Many series are anomalous at once.
               description: "11 series are anomalous at once: 10 of cpu, 1 of disk."
+              page_url: http://localhost:10787/
               dashboard_url: http://localhost:3000/d/anomaly-overview
               runbook_url: docs/alerts.md#anomalywidespread
       - {alertname: AnomalyWidespread, eval_time: 44m}
@@ -161,6 +166,7 @@ tests:
             exp_annotations:
               summary: A series will soon reach its limit.
               description: disk of instance=db-1 will reach its limit in about 3h 21m.
+              page_url: &db_page http://localhost:10787/alert?instance=db-1&signal=disk&
               dashboard_url: &db_dashboard http://localhost:3000/d/anomaly-series?var-signal=disk&var-match=instance%3D%22db-1%22%2C
               runbook_url: docs/alerts.md#anomalyrunningout
       - alertname: AnomalyRunningOut
@@ -170,6 +176,7 @@ tests:
             exp_annotations:
               summary: A series will soon reach its limit.
               description: disk of instance=db-1 has reached its limit.
+              page_url: *db_page
               dashboard_url: *db_dashboard
               runbook_url: docs/alerts.md#anomalyrunningout
       - alertname: AnomalyRunningOut
@@ -179,6 +186,7 @@ tests:
             exp_annotations:
               summary: A series will soon reach its limit.
               description: disk of instance=db-1 was heading for its limit.
+              page_url: *db_page
               dashboard_url: *db_dashboard
               runbook_url: docs/alerts.md#anomalyrunningout
       - {alertname: AnomalyRunningOut, eval_time: 40m}

@@ -5,8 +5,7 @@ from benchmarks.fillings import EXHAUSTIONS, HARMLESS, generate
 from benchmarks.running_out import false_alerts, is_in_time, ours
 from detectors.settings import DAY, HOUR
 from exporter.engine.gauges import snapshot_of
-from exporter.pages.cards import series_card
-from tests.exporter.frames import feed, frame_of, gauge, in_blocks, noise, pipeline_of
+from tests.exporter.frames import feed, frame_of, gauge, in_blocks, noise, open_episodes, pipeline_of
 
 MINUTES = np.arange(3 * 1440)
 RIPPLE = (noise(len(MINUTES)) - 50) / 1000
@@ -111,8 +110,8 @@ def test_the_gauges_and_the_card(detectors):
     snapshot = snapshot_of(pipeline)
     ours = {column.gauge for column in snapshot.sheets[0].columns if column.labels.get("detector") == "limit"}
     assert ours == {"anomaly_active", "anomaly_episode_start_timestamp_seconds"} and snapshot.counts["scored"] == 2
-    card = series_card(next(episode for episode in snapshot.worst if episode.detector == "limit"), "ratio")
-    assert card.kind == "running out" and card.why.startswith("Heading for its limit of 1 ratio, reaching 0.9")
+    card = next(each["episode"] for each in open_episodes(snapshot) if each["detector"] == "limit")
+    assert card.kind == "running out" and card.why.startswith("Heading for its limit of 1, reaching 0.9")
     assert card.evidence in ("As little as 1h50m left.", "As little as 2h left.")
 
 

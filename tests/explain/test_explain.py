@@ -16,6 +16,7 @@ from exporter.explain.meanings import LATENCY, TRAFFIC
 from exporter.explain.measures import measures_of
 from exporter.source.api import Api
 from tests.exporter.frames import MONDAY, frame_of
+from tests.pages.plots import LINE, SHADE, drawn
 from tests.stack import History, Prometheus, wait_for
 
 DAY = 1440
@@ -167,7 +168,7 @@ def test_the_table_and_the_report_keep_labels_as_text(tmp_path, capsys):
     name, *_, evidence = capsys.readouterr().out.splitlines()[1].replace("  ", "|").split("|")
     page = (tmp_path / "out/report.html").read_text()
     assert (name, evidence.strip()) == ("<b> [2Jx", "queue 19 times usual")
-    assert "<b>\x1b" not in page and "&lt;b&gt;" in page and '<path class="line"' in page and "01:00" in page
+    assert "<b>\x1b" not in page and "&lt;b&gt;" in page and "data-plot" in page and "01:00" in page
 
 
 def test_the_report_draws_each_suspects_series(tmp_path, ask, browser):
@@ -175,7 +176,7 @@ def test_the_report_draws_each_suspects_series(tmp_path, ask, browser):
     found = ask(written(tmp_path, times, series), "--at", times[205], "--output", tmp_path / "out")["suspects"]
     browser.goto((tmp_path / "out/report.html").as_uri())
     assert browser.locator("h3").all_inner_texts()[:2] == [f"1. {found[0]['name']}", f"2. {found[1]['name']}"]
-    line, marks = (browser.locator(f"path.{part}").first.bounding_box() for part in ("line", "marks"))
+    line, marks = (drawn(browser, part).bounding_box() for part in (LINE, SHADE))
     assert (marks["x"] - line["x"]) / line["width"] == pytest.approx(55 / 70, abs=0.03)
 
 

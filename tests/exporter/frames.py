@@ -5,7 +5,10 @@ import numpy as np
 from exporter.config.signals import SignalConfig
 from exporter.engine.gauges import snapshot_of
 from exporter.engine.pipeline import SignalPipeline
+from exporter.engine.results import Status
+from exporter.investigate import catalogue
 from exporter.series import Frame, key_of
+from exporter.web.views.overview import episode_view
 
 MONDAY = 1_704_067_200
 
@@ -59,6 +62,12 @@ def gauge(pipeline, name, by):
         if column.gauge == name
         for row in np.flatnonzero(np.isfinite(column.values))
     }
+
+
+def open_episodes(snapshot):
+    """As the page lists them."""
+    status = Status("test", "entropy" in snapshot.listing.shown, "", "", "live", 1, "", snapshot)
+    return [episode_view(*each) for each in catalogue.episodes([status], True, 20)]
 
 
 def noise(steps, seed=0, level=50):

@@ -5,7 +5,18 @@ import pytest
 
 from exporter.engine.gauges import snapshot_of
 from exporter.series import Frame
-from tests.exporter.frames import MONDAY, empty_frame, feed, frame_of, gauge, in_blocks, noise, pipeline_of, scores_of
+from tests.exporter.frames import (
+    MONDAY,
+    empty_frame,
+    feed,
+    frame_of,
+    gauge,
+    in_blocks,
+    noise,
+    open_episodes,
+    pipeline_of,
+    scores_of,
+)
 
 A, B, C = {"host": "a"}, {"host": "b"}, {"host": "c"}
 
@@ -84,16 +95,16 @@ def test_a_learning_series_has_a_value_and_no_score():
     assert snapshot_of(pipeline).counts == {"scored": 1, "learning": 1, "silent": 0, "refused": 0}
 
 
-def test_an_episode_shows_its_start_kind_and_recent_steps():
+def test_an_episode_shows_its_start_kind_and_size():
     values = noise(600, level=5e8)
     values[-1] += 40
     pipeline = pipeline_of()
     feed(pipeline, frame_of([(A, values), (B, noise(600))]))
     assert gauge(pipeline, "anomaly_active", "host") == {"a": 1}
     assert gauge(pipeline, "anomaly_episode_start_timestamp_seconds", "host") == {"a": MONDAY + 599 * 60}
-    (episode,) = snapshot_of(pipeline).worst
-    assert (episode.labels, episode.kind.name) == (A, "SPIKE")
-    np.testing.assert_allclose(episode.values, values[-len(episode.values) :], rtol=0, atol=1e-3)
+    (shown,) = open_episodes(snapshot_of(pipeline))
+    assert (shown["labels"], shown["episode"].kind) == (A, "spike")
+    assert shown["episode"].why.startswith(f"Rose to {values[-1]:,.0f} where 500,000,000 was expected")
 
 
 def test_export_and_forecast_choose_the_gauges():

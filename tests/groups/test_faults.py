@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.fleets import FAULTS, FLEETS, balanced, with_fault
 from detectors.contract import Kind
-from exporter.pages.cards import group_card
+from tests.exporter.frames import open_episodes
 from training.groups.watch import Watch
 
 
@@ -74,9 +74,8 @@ def test_members_that_freeze_one_after_another_are_all_counted():
     for member in range(8):
         values[member, 500 + 10 * member :] = 50
     watch.run(values)
-    (episode,) = watch.group.snapshot().worst
-    card = group_card(episode, [member["member"] for member in episode.members])
-    assert (episode.kind, episode.responsible, card.unnamed) == (Kind.FLAT, 8, 3)
+    (card,) = (each["episode"] for each in open_episodes(watch.group.snapshot()))
+    assert (card.kind, len(card.members), card.unnamed) == ("flat", 5, 3)
     assert card.why.startswith("8 members that normally vary")
 
 

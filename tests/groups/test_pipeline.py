@@ -8,7 +8,7 @@ from exporter.config.signals import SignalConfig
 from exporter.engine.groups.pipeline import GroupPipeline, size_problem
 from exporter.engine.pipeline import SignalPipeline
 from exporter.series import Frame, key_of
-from tests.exporter.frames import MONDAY
+from tests.exporter.frames import MONDAY, open_episodes
 from training.groups.watch import Watch
 
 
@@ -125,10 +125,8 @@ def test_gauges_of_a_machine_that_lacks_a_signal(hosts):
         ("anomaly_group_members", "host0", "machine", "missing"): 1,
         ("anomaly_group_contribution", "disk", "host0", "machine"): 1,
     }
-    (episode,) = pipeline.snapshot().worst
-    assert episode.members == [{"instance": "host0", "signal": "disk"}] and episode.values[-1] == pytest.approx(
-        0, abs=1e-6
-    )
+    (card,) = (each["episode"] for each in open_episodes(pipeline.snapshot()))
+    assert card.members == ['disk{instance="host0"}'] and card.why.endswith("Entropy was 0 bits.")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from exporter.config.preset import shipped
 from exporter.config.source import load_config
+from exporter.investigate.narrowing import narrowed
 from exporter.promql import add_matchers
 from tests.exporter.live import NOW, scored, wave
 from tests.stack import Exporter, History, Prometheus, Target, free_port, services, wait_for
@@ -171,6 +172,10 @@ def test_each_signal_gives_the_right_figures_and_divides_between_shards(tmp_path
         figures = {name: sorted(round(value, 6) for _, value in found) for name, found in results.items()}
         assert figures == EXPECTED
         for name, found in results.items():
+            for labels, value in found:
+                assert (labels, pytest.approx(value)) in prometheus.query(
+                    narrowed(SIGNALS[name].query, [labels]), time=END
+                )
             if label := SIGNALS[name].shard_by:
                 share = found[0][0][label]
                 part = prometheus.query(add_matchers(SIGNALS[name].query, f'{label}="{share}"'), time=END)

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from exporter.config.source import load_config
+from exporter.investigate.narrowing import narrowed
 from exporter.pods import POD_NAME, workload_name
 from exporter.promql import add_matchers
 from tests.exporter.live import learned
@@ -219,6 +220,8 @@ def assert_shards_divide(prometheus, signal, now):
     share = whole[0][signal.shard_by]
     part = prometheus.query(add_matchers(signal.query, f'{signal.shard_by}="{share}"'), time=now)
     assert {str(labels) for labels, _ in part} == {str(labels) for labels in whole if labels[signal.shard_by] == share}
+    for labels, value in prometheus.query(signal.query, time=now):  # and the page can read each one alone
+        assert prometheus.query(narrowed(signal.query, [labels]), time=now) == [(labels, pytest.approx(value))]
 
 
 @pytest.mark.parametrize("name", [name for name in SIGNALS if name.startswith(("kubernetes", "http"))])

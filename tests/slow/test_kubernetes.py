@@ -200,12 +200,17 @@ def test_the_packaged_chart_carries_the_rules_and_dashboards(cluster, tmp_path):
 
 
 def test_the_links_in_alerts_can_be_moved(cluster, tmp_path):
-    links = {"grafanaUrl": "https://example.com/grafana/", "runbookUrl": "https://example.com/runbook"}
+    links = {
+        "pageUrl": "https://example.com/page",
+        "grafanaUrl": "https://example.com/grafana/",
+        "runbookUrl": "https://example.com/runbook",
+    }
     text = config_maps(render(cluster, {"rules": {"kind": "ConfigMap", **links}}))["alerts.yml"]
     (tmp_path / "alerts.yml").write_text(text)
     promtool("check", "rules", tmp_path / "alerts.yml")
     for rule in (rule for group in yaml.safe_load(text)["groups"] for rule in group["rules"] if "alert" in rule):
         assert rule["annotations"]["dashboard_url"].startswith("https://example.com/grafana/d/")
+        assert rule["annotations"].get("page_url", links["pageUrl"]).startswith("https://example.com/page")
         assert rule["annotations"]["runbook_url"].startswith("https://example.com/runbook#")
 
 

@@ -1,6 +1,7 @@
 {{- if .Values.rules.enabled }}
 {{- $rules := .Files.Get "files/alerts.yml"
   | replace "http://localhost:3000" (trimSuffix "/" .Values.rules.grafanaUrl)
+  | replace "http://localhost:10787" (trimSuffix "/" .Values.rules.pageUrl)
   | replace "docs/alerts.md" .Values.rules.runbookUrl }}
 {{- $groups := required "files/alerts.yml must be a link to rules/alerts.yml" (fromYaml $rules).groups }}
 {{- if eq .Values.rules.kind "PrometheusRule" }}

@@ -28,6 +28,8 @@ class Incident:
 def read_incidents(path: Path, dialect: Dialect) -> list[Incident]:
     table = find_table(TextFile(path, dialect.encoding), _STARTS | _ENDS)
     cells = table.cells(as_text=True).fillna("").map(str.strip)
+    for column in table.find(["verdict"]):  # as `verdict list` writes them
+        cells = cells[cells[column].map(folded) != "normal"]
     if cells.empty:
         raise InputError("there are no incidents below the header")
     starts, ends = table.find(_STARTS), table.find(_ENDS)

@@ -1,46 +1,27 @@
 """report.html. It shows the worst of everything, so its size does not grow with the data."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
-from detectors.groups.segments import Segment, segments
-from detectors.limits.detector import limit_line
-from detectors.settings import WEEK
-from exporter import __version__
-from exporter.backtest import accuracy, forecasts
-from exporter.backtest.findings import SENSITIVITIES, Episode, Findings, settings_of
+from exporter.backtest import accuracy, forecasts, tuning
+from exporter.backtest.findings import SENSITIVITIES, Findings, Trial, settings_of
+from exporter.backtest.inputs.incidents import Incident
 from exporter.backtest.outputs.folder import Folder, Output
-from exporter.backtest.recording import Tracks
-from exporter.backtest.results import AnyResult, ForecastResult, GroupResult, SignalResult
+from exporter.backtest.outputs.panels import Panels
+from exporter.backtest.results import GroupResult, SignalResult
+from exporter.backtest.tally import Tally
 from exporter.config.signals import LIMIT
-from exporter.engine.results import OpenEpisode
 from exporter.engine.training import Report
-from exporter.pages.cards import Card, group_card, series_card
-from exporter.pages.plot import Plot, curve_plot, time_plot
-from exporter.pages.render import render
+from exporter.pages.plot import Plot, curve_plot
+from exporter.pages.render import render_file
+from exporter.pages.wording import counted
 
 REPORT = Output("report.html", b"<!doctype html>\n<!-- anomaly-exporter backtest -->\n")
-_SERIES_SHOWN, _GROUPS_SHOWN, _EPISODES_EACH, _TRAININGS_SHOWN = 20, 10, 2, 12
-_STEPS_BEFORE, _STEPS_AFTER = 48, 24
-_FORECASTS_SHOWN, _FORECAST_SPAN = 12, WEEK
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """One series or group."""
-
-    name: str
-    result: AnyResult
-    peak: float
-    episodes: int
-    plot: Plot
-    cards: list[Card]
-    segments: list[Segment]
+_SERIES_SHOWN, _GROUPS_SHOWN, _TRAININGS_SHOWN = 20, 10, 12
+_NAMED = 3  # of the series that had no score
 
 
 @dataclass(frozen=True)
@@ -51,110 +32,75 @@ class _Training:
     plot: Plot | None
 
 
-def write_report(
-    folder: Folder,
-    findings: list[Findings],
-    accuracies: list[accuracy.Accuracy],
-    errors: list[forecasts.ForecastErrors],
-) -> None:
+@dataclass(frozen=True)
+class _Sensitivity:
+    value: float
+    is_used: bool
+    alerts_a_week: float
+    caught: int
+    incidents: int
+
+
+def write_report(folder: Folder, tally: Tally) -> None:
+    findings, panels = tally.findings, Panels(tally.findings, tally.accuracies, tally.incidents)
     signals = [found for found in findings if isinstance(found.result, SignalResult)]
     groups = [found for found in findings if isinstance(found.result, GroupResult)]
     recordings = {found.result.source: found.result.recording for found in signals}
-    page = render(
+    page = render_file(
         "report.html",
-        version=__version__,
+        tally=tally,
         sources=list(recordings),
         start=min(recording.start for recording in recordings.values()),
         end=max(recording.end for recording in recordings.values()),
         series=sum(len(recording.keys) for recording in recordings.values()),
-        episodes=sum(len(found.episodes) for found in findings),
-        alerts_a_week=sum(len(found.episodes) / found.weeks for found in findings if found.weeks),
-        series_panels=_worst(signals, _SERIES_SHOWN),
-        group_panels=_worst(groups, _GROUPS_SHOWN),
-        findings=sorted(findings, key=lambda found: -len(found.episodes)),
-        sensitivities=SENSITIVITIES,
-        sweeps=_sweeps(findings),
+        rates=_rates(findings),
+        title=panels.title,
+        series_panels=panels.worst(signals, _SERIES_SHOWN),
+        group_panels=panels.worst(groups, _GROUPS_SHOWN),
+        known=panels.known(),
+        false_alerts=panels.false_alerts(),
+        forecast_panels=panels.forecasts([entry.result for entry in tally.forecasts]),
+        sweeps=_sweeps(findings, tally.incidents),
         trainings=list(_trainings(signals))[:_TRAININGS_SHOWN],
-        accuracy_columns=accuracy.COLUMNS,
-        accuracies=accuracies,
-        forecast_columns=forecasts.COLUMNS,
-        forecast_errors=errors,
-        forecast_panels=_forecast_panels([entry.result for entry in errors]),
+        unscored=[*tally.left_out, *_unscored(findings)],
+        columns={"accuracy": accuracy.COLUMNS, "advice": tuning.COLUMNS, "forecasts": forecasts.COLUMNS},
     )
-    folder.append(REPORT, [page.removeprefix(b"<!doctype html>\n")])
+    folder.append(REPORT, [page])
 
 
-def _worst(findings: list[Findings], most: int) -> list[_Panel]:
-    peaks = (
-        (peak, found, n) for found in findings for n, peak in enumerate(np.nan_to_num(found.peaks, nan=-1).tolist())
-    )
-    return [_panel(found, number) for _, found, number in heapq.nlargest(most, peaks, key=lambda entry: entry[0])]
+def _rates(findings: list[Findings]) -> dict[str, tuple[int, float]]:
+    """By detector: its episodes, and how many that is a week for all series together."""
+    rates = defaultdict[str, tuple[int, float]](lambda: (0, 0))
+    for found in findings:
+        episodes, weekly = rates[found.result.detector]
+        count = len(found.episodes)
+        rates[found.result.detector] = episodes + count, weekly + (count / found.weeks if found.weeks else 0)
+    return rates
 
 
-def _panel(found: Findings, number: int) -> _Panel:
-    result = found.result
-    tracks = result.recording.read(range(number, number + 1))
-    times, steps = tracks.times, tracks.steps[0]
-    episodes = [episode for episode in found.episodes if episode.number == number]
-    marked, reference, levels = np.zeros(len(times), bool), steps["expected"].copy(), []
-    for episode in episodes:
-        marked[times.searchsorted(episode.start) : times.searchsorted(episode.end) + 1] = True
-    if result.detector == LIMIT:
-        reference = limit_line(steps["lower"], steps["upper"])
-    if isinstance(result, GroupResult):
-        levels = segments(times, steps["value"], result.group.window)
-        for level in levels:
-            reference[times.searchsorted(level.start) : times.searchsorted(level.end) + 1] = level.entropy
-    plot = time_plot(times, steps["value"], reference, steps["lower"], steps["upper"], marked)
-    cards = [_card(result, tracks, e) for e in heapq.nlargest(_EPISODES_EACH, episodes, key=lambda e: e.score)]
-    return _Panel(result.series(number), result, float(found.peaks[number]), len(episodes), plot, cards, levels)
-
-
-def _card(result: AnyResult, tracks: Tracks, episode: Episode) -> Card:
-    first, last = tracks.times.searchsorted([episode.start, episode.end]).tolist()
-    around = slice(max(first - max(_STEPS_BEFORE, last - first), 0), last + 1 + max(_STEPS_AFTER, (last - first) // 2))
-    times, steps = tracks.times[around], tracks.steps[0, around]
-    lines = steps["value"], steps["expected"], steps["lower"], steps["upper"]
-    shown = OpenEpisode(
-        {},
-        result.detector,
-        episode.kind,
-        episode.start,
-        episode.score,
-        times,
-        *lines,
-        [],
-        episode.responsible,
-        episode.reason,
-    )
-    if isinstance(result, GroupResult):
-        return group_card(shown, episode.members, episode.end)
-    return series_card(shown, result.signal.unit, episode.end)
-
-
-def _forecast_panels(results: list[ForecastResult]) -> list[tuple[str, ForecastResult, Plot]]:
-    """The first series of every signal and horizon, then their second ones, and so on."""
-    chosen = (
-        (number, each) for number in range(_FORECASTS_SHOWN) for each in results if number < len(each.recording.keys)
-    )
-    panels = []
-    for number, result in islice(chosen, _FORECASTS_SHOWN):
-        tracks = result.recording.read(range(number, number + 1))
-        shown = tracks.times >= tracks.times[-1] - max(_FORECAST_SPAN, 4 * result.seconds)
-        lines = (line[shown] for line in (tracks.steps["value"][0], *forecasts.as_due(result, tracks.steps[0])))
-        values, forecast, lower, upper = lines
-        plot = time_plot(tracks.times[shown], values, forecast, lower, upper, np.zeros(len(values), bool))
-        panels.append((result.series(number), result, plot))
-    return panels
-
-
-def _sweeps(findings: list[Findings]) -> dict[tuple[str, float], list[float]]:
-    """Alerts a week at each of SENSITIVITIES, by detector and the sensitivity that was used."""
-    rates = defaultdict(list)
+def _sweeps(findings: list[Findings], incidents: list[Incident]) -> list[tuple[str, list[_Sensitivity]]]:
+    """For each detector, and each sensitivity that it was used with."""
+    alike = defaultdict[tuple[str, float], list[Findings]](list)
     for found in findings:
         if found.weeks and found.result.detector != LIMIT:
-            rates[found.result.detector, settings_of(found.result).sensitivity].append(found.alerts / found.weeks)
-    return {key: np.sum(rows, axis=0).tolist() for key, rows in rates.items()}
+            alike[found.result.detector, settings_of(found.result).sensitivity].append(found)
+
+    def row(used: float, factor: float, same: list[Findings]) -> _Sensitivity:
+        alerts = {found: found.trials[Trial(factor, 0)] for found in same}
+        delays = accuracy.soonest(accuracy.match(*each, incidents) for each in alerts.items())
+        rate = sum(len(each.opened) / found.weeks for found, each in alerts.items())
+        return _Sensitivity(used * factor, factor == 1, rate, sum(d < np.inf for d in delays.values()), len(delays))
+
+    return [(name, [row(used, factor, same) for factor in SENSITIVITIES]) for (name, used), same in alike.items()]
+
+
+def _unscored(findings: list[Findings]) -> Iterator[str]:
+    for found in findings:
+        if len(numbers := np.flatnonzero(np.isnan(found.peaks))):
+            names = ", ".join(map(found.result.series, numbers[:_NAMED])) + ", ..." * (len(numbers) > _NAMED)
+            never = "no limit, or no samples" if found.result.detector == LIMIT else "too few samples for a score"
+            some = counted(len(numbers), "series", "series")
+            yield f"{found.result.source}, {found.result.detector}: {some} had {never}: {names}"
 
 
 def _trainings(findings: list[Findings]) -> Iterator[_Training]:

@@ -1,16 +1,16 @@
 """What is kept of each group's last step, and the gauges made from it."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.contract import REASON, Ints, Layout, Scores, State
+from detectors.contract import Ints, Layout, State
+from detectors.episodes import Episodes
 from detectors.groups.contract import NAMED, GroupScores, Status
+from detectors.summaries import LATEST, SUMMARY, follow
 from exporter.config.groups import GroupConfig
-from exporter.engine import recent
+from exporter.engine.episode_gauges import episode_columns
 from exporter.engine.groups.membership import Membership
-from exporter.engine.results import Column, Sheet, Snapshot
+from exporter.engine.results import Column, Listing, Sheet, Snapshot
 
 _LAST = np.dtype(
     [
@@ -21,13 +21,12 @@ _LAST = np.dtype(
         ("shares", "f8", (NAMED,)),
     ]
 )
-LAYOUT: Layout = {"recent": recent.RECENT, "last": _LAST, "responsible": np.dtype([("count", "i8")])}
+LAYOUT: Layout = {"latest": LATEST, "summary": SUMMARY, "last": _LAST, "responsible": np.dtype([("count", "i8")])}
 
 
-def record(shown: State, times: Ints, step: int, scores: GroupScores, digests: NDArray[np.uint64]) -> None:
+def record(shown: State, times: Ints, scores: GroupScores, episodes: Episodes, digests: NDArray[np.uint64]) -> None:
     nothing = np.full_like(scores.score, np.nan)
-    lines = Scores(nothing, nothing, nothing, scores.score, scores.kind, nothing, np.zeros(nothing.shape, REASON))
-    recent.record(shown["recent"], times, step, scores.entropy, lines)
+    follow(shown["latest"], shown["summary"], times, episodes, [scores.entropy, *[nothing] * 3, scores.score])
     last, flagged = shown["last"], scores.score > 1
     last["census"] = scores.census
     groups = np.flatnonzero(flagged.any(axis=1))
@@ -42,9 +41,9 @@ def sizes_of(shown: State) -> Ints:
     return np.asarray(shown["last"]["census"][:, Status.LIVE : Status.MISSING].sum(axis=1))
 
 
-def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int) -> Snapshot:
+def snapshot_of(group: GroupConfig, membership: Membership, now: int) -> Snapshot:
     shown, roster = membership.groups.state("groups/shown/"), membership.index.roster
-    latest, episodes, last = shown["recent"], shown["episode"], shown["last"]
+    latest, episodes, last = shown["latest"], shown["episode"], shown["last"]
     sizes = sizes_of(shown)
     reporting, refused, scored = sizes > 0, sizes > group.max_members, np.isfinite(latest["score"])
     anomalous, counts = (episodes["start"] > 0) | (latest["score"] > 1), shown["responsible"]["count"]
@@ -52,7 +51,7 @@ def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int)
         Column("anomaly_group_entropy", np.where(reporting, latest["value"], np.nan)),
         Column("anomaly_group_score", np.where(reporting, latest["score"], np.nan)),
         Column("anomaly_group_responsible_members", np.where(anomalous, counts, np.nan)),
-        *recent.episode_columns("anomaly_group", episodes, {}),
+        *episode_columns("anomaly_group", episodes, {}),
     ]
     for status in list(Status)[Status.LIVE :]:
         members = np.where(reporting, last["census"][:, status], np.nan)
@@ -71,14 +70,6 @@ def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int)
             Sheet(f"group/{group.name}/{signal}", series, {**labels, "signal": signal}, [column], by=group.by)
         )
 
-    worst = [
-        replace(
-            episode,
-            members=[{**own, "signal": signal} for signal, own in names.of(responsible[row])],
-            responsible=int(counts[row]),
-        )
-        for row, episode in recent.worst_episodes(latest, episodes, now, step, "entropy", roster.labels).items()
-    ]
     states = {
         "scored": reporting & scored,
         "learning": reporting & ~scored & ~refused,
@@ -86,4 +77,5 @@ def snapshot_of(group: GroupConfig, membership: Membership, now: int, step: int)
         "refused": refused,
     }
     totals = {state: int(groups.sum()) for state, groups in states.items()}
-    return Snapshot(now, sheets, totals, int(np.count_nonzero(episodes["start"])), worst)
+    listing = Listing(roster, states, {"entropy": shown}, lambda row: (names.of(responsible[row]), int(counts[row])))
+    return Snapshot(now, sheets, totals, int(np.count_nonzero(episodes["start"])), listing)

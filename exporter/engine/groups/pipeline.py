@@ -95,16 +95,14 @@ class GroupPipeline:
         scores = self._detector.run(membership.members.state("members/"), membership.groups.state("groups/"), block)
         shown = membership.groups.state("groups/shown/")
         episodes = self._episodes.run(shown, times, scores.score, scores.kind)
-        if times[0] != self.position + self._step:
-            shown["recent"]["since"] = 0
-        gauges.record(shown, times, self._step, scores, membership.seats["digest"])
+        gauges.record(shown, times, scores, episodes, membership.seats["digest"])
         self.position = int(times[-1])
         roster, names = membership.index.roster, membership.names
         blamed = scores.members, scores.shares, scores.responsible
         return GroupOutcome(roster, times, scores.entropy, scores.score, episodes, *blamed, names)
 
     def snapshot(self) -> Snapshot:
-        return gauges.snapshot_of(self.group, self._membership, self.position, self._step)
+        return gauges.snapshot_of(self.group, self._membership, self.position)
 
     @property
     def problem(self) -> str:
@@ -116,10 +114,11 @@ class GroupPipeline:
 
     def continue_episodes(self, former: GroupPipeline) -> None:
         """Take over the open episodes of a pipeline that this one replaces, so that no alert is sent twice."""
-        theirs, ours = (each._membership.groups.state("groups/shown/")["episode"] for each in (former, self))
-        sources = np.flatnonzero(theirs["start"])
+        theirs, ours = (each._membership.groups.state("groups/shown/") for each in (former, self))
+        sources = np.flatnonzero(theirs["episode"]["start"])
         rows = self._membership.index.find(former._membership.index.roster.keys[sources].tolist())
-        ours[rows[rows >= 0]] = theirs[sources[rows >= 0]]
+        for array in ("episode", "summary"):
+            ours[array][rows[rows >= 0]] = theirs[array][sources[rows >= 0]]
 
     def export(self) -> Arrays:
         """Everything learned, as views: use them before the next step."""

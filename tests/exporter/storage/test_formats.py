@@ -14,7 +14,7 @@ from exporter.engine.groups.pipeline import GroupPipeline
 from exporter.live.lineage import group_lineage, signal_lineage
 from exporter.source.shards import Shard
 from exporter.storage import Store
-from tests.exporter.frames import MONDAY, frame_of, gauge, in_blocks, noise, pipeline_of
+from tests.exporter.frames import MONDAY, frame_of, gauge, in_blocks, noise, open_episodes, pipeline_of
 from tests.exporter.storage import estate
 from training.groups.watch import Watch
 
@@ -41,6 +41,9 @@ def test_a_signal_with_every_detector_and_its_group_go_on_where_they_were(tmp_pa
     assert group.restore(saved_group)
     assert pipeline.position == group.position == MONDAY + 60 * (SAVED_AFTER - 1)
     assert snapshot_of(pipeline).open_episodes == len(DETECTORS)
+    saved_values = next(history_and_next_steps()).values[0, INCIDENT:]
+    for each in open_episodes(snapshot_of(pipeline)):
+        assert f" {saved_values.max():.0f} where" in each["episode"].why
 
     _, next_steps = history_and_next_steps()
     (outcome,) = pipeline.advance(next_steps)
@@ -111,12 +114,8 @@ def fleet(tmp_path):
 
 
 def test_a_group_goes_on_with_its_episode_and_no_burst_of_alerts(fleet):
-    (episode,) = fleet.group.snapshot().worst
-    assert (episode.kind.name, episode.members, episode.responsible) == (
-        "DIVERGED",
-        [{"member": "0", "signal": "load"}],
-        1,
-    )
+    (card,) = (each["episode"] for each in open_episodes(fleet.group.snapshot()))
+    assert (card.kind, card.members, card.unnamed) == ("diverged", ['load{member="0"}'], 0)
     result = fleet.run(estate.fleet()[:, estate.FLEET_SAVED_AFTER :])
     assert np.isfinite(result.score).all() and result.entropy[0] == 0
     assert result.members[:10] == [[0]] * 10 and not any(result.members[30:])
