@@ -86,7 +86,7 @@ def settings_of(result: AnyResult) -> Settings:
 def examine(result: AnyResult, sweep: bool, incidents: list[Incident]) -> Findings:
     """With known incidents, longer values of `for` are tried too."""
     findings, settings = Findings(result, np.full(len(result.recording.keys), np.nan)), settings_of(result)
-    waits = {0, *(min(steps * settings.step, max(_LONGEST_WAIT, settings.step)) for steps in _WAITS if incidents)}
+    waits = {0, *(n * settings.step for n in _WAITS if incidents and n * settings.step <= _LONGEST_WAIT)}
     trials = [Trial(factor, wait) for factor in SENSITIVITIES for wait in sorted(waits) if sweep or incidents]
     tried: dict[Trial, list[Alerts]] = {trial: [] for trial in trials}
     for tracks in result.recording:

@@ -123,6 +123,8 @@ def _summarise(tally: Tally) -> None:
     ):
         if entries:
             _print_table([columns, *(entry.cells() for entry in entries)])
+    if tally.incidents and not tally.advice:
+        note(f"settings are recommended for a signal or file with {tuning.FEWEST_INCIDENTS} known incidents or more")
     listed = len(tally.incidents)
     if unjudged := listed - len({incident for entry in tally.accuracies for incident in entry.delays}):
         note(f"{unjudged:,} of {listed:,} incidents are not counted: this run has no scores for them")

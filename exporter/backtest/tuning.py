@@ -14,7 +14,7 @@ from exporter.config.signals import LIMIT
 
 COLUMNS = ["source", "detector", "incidents", "F1 now", "F1 when tuned", "recommended"]
 _FOLDS = 5
-_FEWEST_INCIDENTS = 5
+FEWEST_INCIDENTS = 5
 _LEAST_GAIN = 0.03  # in F1; among so many settings, one is always a little better by chance
 
 
@@ -29,22 +29,21 @@ class Advice:
 
     def cells(self) -> list[str]:
         """A text for each of COLUMNS."""
-        if self.incidents < _FEWEST_INCIDENTS:
-            told = "-", f"needs {_FEWEST_INCIDENTS} incidents"
-        else:
-            told = f"{self.tuned:.2f}", self.settings or "keep the settings"
-        return [self.source, self.detector, f"{self.incidents:,}", f"{self.now:.2f}", *told]
+        figures = f"{self.incidents:,}", f"{self.now:.2f}", f"{self.tuned:.2f}"
+        return [self.source, self.detector, *figures, self.settings or "keep the settings"]
 
 
 def advise(findings: list[Findings], incidents: list[Incident]) -> list[Advice]:
-    """For each signal or file, and for all those together that have the same settings."""
-    alike = defaultdict[object, list[Findings]](list)
+    """For each signal or file, and for all those together that have the same settings and step."""
+    alike = defaultdict[tuple[str, float, int, int], list[Findings]](list)
     for found in (each for each in findings if each.weeks and each.result.detector != LIMIT):
         settings = settings_of(found.result)
-        alike[found.result.detector, settings.sensitivity, settings.open_after, *found.trials].append(found)
-    together = [(f"all {len(each)} together", each) for each in alike.values() if len(each) > 1]
+        alike[found.result.detector, settings.sensitivity, settings.open_after, settings.step].append(found)
+    together = [
+        (f"all {len(each)} at {format_duration(key[-1])}", each) for key, each in alike.items() if len(each) > 1
+    ]
     alone = [(found.result.source, [found]) for each in alike.values() for found in each]
-    return [advice for each in together + alone if (advice := _advice(*each, incidents)).incidents]
+    return [advice for each in together + alone if (advice := _advice(*each, incidents)).incidents >= FEWEST_INCIDENTS]
 
 
 def _advice(source: str, findings: list[Findings], incidents: list[Incident]) -> Advice:

@@ -63,6 +63,7 @@ def write_report(folder: Folder, tally: Tally) -> None:
         sweeps=_sweeps(findings, tally.incidents),
         trainings=list(_trainings(signals))[:_TRAININGS_SHOWN],
         unscored=[*tally.left_out, *_unscored(findings)],
+        fewest_incidents=tuning.FEWEST_INCIDENTS,
         columns={"accuracy": accuracy.COLUMNS, "advice": tuning.COLUMNS, "forecasts": forecasts.COLUMNS},
     )
     folder.append(REPORT, [page])
