@@ -10,7 +10,7 @@ from benchmarks.harness import COMMAND, Row, run_process, show
 from benchmarks.running import cpu_of, scratch
 from tests.stack import History, Prometheus, run_cli
 
-SCRAPE, BOUNDS = 30, [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, "+Inf"]
+SCRAPE, BOUNDS = 15, [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, "+Inf"]
 SERIES_A_POD = 200  # of 150 gauges and counters, and five histograms
 
 

@@ -42,7 +42,6 @@ def port(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, signal.default_int_handler)

@@ -24,7 +24,6 @@ class TrainedConfig(NamedConfig):
     timeout: Timeout = 30 * MINUTE
 
     def build(self, settings: Settings) -> TrainedDetector:
-
         model = cast(Model, self.model(settings.step))
         retrain_every = self.retrain_every or _RETRAIN_STEPS * settings.step
         return TrainedDetector(model, settings, self.training_steps, retrain_every)

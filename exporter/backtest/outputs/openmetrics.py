@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.contract import Floats, Ints, Kind
+from detectors.summaries import LINES
 from exporter.backtest.outputs.cells import number_cells
 from exporter.backtest.outputs.folder import Folder, Output
 from exporter.backtest.results import AnyResult, GroupResult, SignalResult
@@ -20,7 +21,6 @@ from exporter.pages.wording import series_name
 from exporter.series import Roster
 
 OPENMETRICS = Output("history.om", header("anomaly_signal_info", "The signals that were backtested."))
-_EXPORTS = {"score": "score", "value": "value", "expected": "expected", "lower": "bounds", "upper": "bounds"}
 _OF_EPISODES = ["active", "episode_start_timestamp_seconds"]
 _SAMPLES_A_PIECE = 8192
 
@@ -34,7 +34,7 @@ def write_openmetrics(folder: Folder, results: list[AnyResult]) -> None:
         times = np.arange(recording.start, recording.end + 1, recording.step)
         labels = signal.labels | signal_info(signal.name, signal.unit, signal.query)
         folder.append(OPENMETRICS, _samples("anomaly_signal_info", labels, times, np.ones(len(times))))
-    for line in [*_EXPORTS, *_OF_EPISODES]:
+    for line in [*LINES, *_OF_EPISODES]:
         exporting = [result for result in signals if _exports(result, line)]
         folder.append(OPENMETRICS, _gauge(f"anomaly_{line}", line, exporting))
     for line in ["entropy", "score", *_OF_EPISODES]:
@@ -50,8 +50,9 @@ def _is_first(result: SignalResult) -> bool:
 
 
 def _exports(result: SignalResult, line: str) -> bool:
-    shown = _is_first(result) if line == "value" else result.detector != LIMIT
-    return line in _OF_EPISODES or (_EXPORTS[line] in result.signal.export and shown)
+    if line == "value":
+        return _is_first(result) and line in result.signal.export
+    return line in _OF_EPISODES or (line in result.signal.detector_lines and result.detector != LIMIT)
 
 
 def _gauge(gauge: str, line: str, results: Sequence[AnyResult]) -> Iterator[bytes]:
