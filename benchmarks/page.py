@@ -10,13 +10,14 @@ from urllib.parse import urlencode
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import Row, show
-from benchmarks.running import scrape, scratch, wait_until_learned
+from benchmarks.running import scrape, scratch, wait_until_learned, wait_until_scoring
 from benchmarks.stored import history, labels_of
 from detectors.settings import DAY, HOUR
 from tests.stack import Exporter, Prometheus
 from tests.stack.programs import chromium
 
-SERIES, LONG = 100_000, 40  # the first few have four weeks of history
+SERIES = 100_000
+LONG, LONG_HOSTS = 40, "host-[0-4]:9100"  # these have four weeks of history; for all, a warm-up would take hours
 SEARCHES = {
     "everything": "",
     "a word": "q=host-777",
@@ -53,7 +54,7 @@ def rows_of(exporter: Exporter, prometheus: Prometheus) -> list[Row]:
 
     def visit(number: int) -> None:
         page.goto(exporter.url + address("series", number, start="14d"), wait_until="commit")
-        page.wait_for_selector("[data-plot] .trace:nth-child(6)", state="attached")
+        page.wait_for_selector("[data-plot] .xy2 path.js-line", state="attached")
 
     end, rows = int(time.time()) - 120, []
     listing = seconds(lambda _: prometheus.api("series", **{"match[]": 'cpu{instance=~".*host-777.*"}'}))
@@ -82,12 +83,16 @@ def rows_of(exporter: Exporter, prometheus: Prometheus) -> list[Row]:
 
 def measure() -> list[Row]:
     stored = chain(history(LONG, 28 * DAY, future=HOUR), islice(history(SERIES, 70 * 60, future=25 * 60), LONG, None))
-    signal = {"name": "cpu", "query": "cpu", "max_series": SERIES}
+    signals = [
+        {"name": "cpu", "query": f'cpu{{instance=~"{LONG_HOSTS}"}}'},
+        {"name": "rest", "query": f'cpu{{instance!~"{LONG_HOSTS}"}}', "history": "1h", "max_series": SERIES},
+    ]
     with (
         scratch() as folder,
         Prometheus(folder, history=stored) as prometheus,
-        Exporter(folder, prometheus.url, {"prometheus": {"timeout": "2m"}, "signals": [signal]}) as exporter,
+        Exporter(folder, prometheus.url, {"prometheus": {"timeout": "2m"}, "signals": signals}) as exporter,
     ):
+        wait_until_scoring(exporter, len(signals))
         wait_until_learned(exporter)
         return rows_of(exporter, prometheus)
 

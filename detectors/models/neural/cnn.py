@@ -15,5 +15,4 @@ class Options(NetworkOptions):
     kernel: Literal[3, 5, 7] = 3
 
     def _network(self) -> Network:
-
         return Cnn(self.window, self.channels, self.kernel)

@@ -17,5 +17,4 @@ class Options(NetworkOptions):
     layers: Annotated[int, Field(ge=1, le=4)] = 1
 
     def _network(self) -> Network:
-
         return Lstm(self.sequence, self.hidden, self.layers)

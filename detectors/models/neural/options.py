@@ -27,7 +27,6 @@ class NetworkOptions(ModelOptions):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     def model(self, step: int) -> NeuralModel:
-
         recipe = Recipe(self.epochs, self.batch, self.learning_rate, self.weight_decay, self.examples, self.seed)
         return NeuralModel(step, self._network, recipe)
 

@@ -60,7 +60,6 @@ def estimate(values: Floats, regressors: Floats, choices: Sequence[int], orders:
 
 def refine_exactly(start: Estimate, values: Floats, regressors: Floats) -> Estimate:
     """Full maximum likelihood by statsmodels, for the order and regressors that were chosen."""
-
     count, scale = len(start.weights), np.nanstd(values)
     if not scale or not count + len(start.parameters):
         return start

@@ -93,7 +93,6 @@ class Sarimax:
         return candidate, losses, np.nansum(new[split:] - old[split:]) <= 0
 
     def _estimate(self, values: Floats, regressors: Floats) -> NDArray[Any]:
-
         found = estimate(values, regressors, self._fourier.choices(len(values) * self._step), self._orders)
         if self._exact:
             found = refine_exactly(found, values, regressors)

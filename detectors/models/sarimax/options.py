@@ -51,6 +51,5 @@ class Options(ModelOptions):
         return list(product(*(sorted(set(choices)) for choices in (self.p, self.d, self.q, *seasonal))))
 
     def model(self, step: int) -> Sarimax:
-
         orders = [Order(*order) for order in self._orders]
         return Sarimax(step, orders, self.daily_harmonics, self.weekly_harmonics, self.fit == "exact")
