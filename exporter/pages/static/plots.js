@@ -143,7 +143,7 @@ async function draw(element) {
     showlegend: false,
     hovermode: "x unified",
     hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") }, namelength: -1 },
-    xaxis: { ...axis, range: period.map(toAxis), fixedrange: !plot.step, anchor: scored ? "y2" : "y" },
+    xaxis: { ...axis, tickangle: 0, range: period.map(toAxis), fixedrange: !plot.step, anchor: scored ? "y2" : "y" },
     yaxis: { ...axis, range: values, domain: [scored ? 0.27 : 0, 1], exponentformat: "SI", automargin: true },
     yaxis2: { ...axis, range: scores, domain: [0, 0.22], title: { text: "score" }, nticks: 3 },
     shapes,
