@@ -68,6 +68,8 @@ _SHARPNESS = 5.0  # log odds for each doubling of the score
 _OWN_HEAD = 0.8  # the share of an incident's loss that falls on its family's head, and not on the highest
 _EACH_HEAD = 0.2  # the share of a false alert's loss that falls on every head, and on the band, alone
 _NARROW = 0.22  # the cost of doubling the band
+_NEARLY_WRONG = 0.3  # octaves; a bag this near the threshold is drawn as a hard one, since jitter can tip it
+_EASY_HOUR, _EASY_INCIDENT = 0.003, 0.3  # the odds of drawing a bag that has no loss; nearly all hours have none
 
 
 def _loss(octaves: Tensor, levelling: Tensor) -> Tensor:
@@ -103,8 +105,8 @@ class _Pool:
                 for part in self.steps.split(8192)
             ]
         )
-        hardness = _loss((octaves if self._quiet else -octaves) + 0.3, torch.tensor(1.0))
-        odds = self.weight * (hardness + (0.003 if self._quiet else 0.3))
+        hardness = _loss((octaves if self._quiet else -octaves) + _NEARLY_WRONG, torch.tensor(1.0))
+        odds = self.weight * (hardness + (_EASY_HOUR if self._quiet else _EASY_INCIDENT))
         self._odds = odds / odds.sum()
         self._cumulative = self._odds.double().cumsum(0)
 
