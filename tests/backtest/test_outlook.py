@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.backtest.runs import HOSTILE, STEP, backtest, fleet, results, save, time_of
+from tests.pages.plots import BAND, drawn
 
 
 def test_forecasts_are_written_judged_and_drawn(tmp_path, capsys, browser):
@@ -28,7 +29,7 @@ def test_forecasts_are_written_judged_and_drawn(tmp_path, capsys, browser):
     browser.goto((tmp_path / "out/report.html").as_uri())
     assert browser.locator("#forecasts tr").nth(1).inner_text().split() == printed["60m"]
     assert browser.locator(".forecast h3").all_inner_texts() == ["a", "a", HOSTILE, HOSTILE]
-    assert browser.locator(".forecast path.band").first.bounding_box()["width"] > 0
+    assert drawn(browser.locator(".forecast"), BAND).bounding_box()["width"] > 0
 
 
 def test_a_horizon_longer_than_the_file(tmp_path, capsys):

@@ -1,6 +1,6 @@
 """Finding and handling plots in the browser."""
 
-LINE, SHADE = "path.js-line", ".shapelayer path"
+LINE, BAND, SHADE = "path.js-line", "path.js-fill", ".shapelayer path"
 
 
 def drawn(within, part):
