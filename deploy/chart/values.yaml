@@ -25,12 +25,12 @@ webConfigFile: ""
 extraArgs: []
 env: []
 
-# A pod takes about 225 MB, and 8 KB for each series; 6 KB more for those whose history is being read.
+# A pod takes about 225 MB, and 7.3 KB for each series; 5.5 KB more for those whose history is being read.
 resources:
   requests: {cpu: 100m, memory: 512Mi}
   limits: {memory: 1Gi}
 
-# State takes about 6 KB a series, and twice that while it is saved. Without a volume, a new pod reads history again.
+# State takes about 5.5 KB a series, and twice that while it is saved. Without a volume, a new pod reads history again.
 persistence:
   enabled: true
   size: 2Gi
