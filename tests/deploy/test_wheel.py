@@ -44,7 +44,7 @@ def test_the_commands_work(site, tmp_path):
     command, environment = site / "bin/anomaly-exporter", os.environ | {"PYTHONPATH": str(site)}
     outside = {"cwd": tmp_path, "env": environment}
     assert python("-c", "import exporter; print(exporter.__file__)", **outside).startswith(str(site))
-    for name in ("serve", "check", "backtest", "demo"):
+    for name in ("serve", "check", "backtest", "explain", "verdict", "demo"):
         assert f"anomaly-exporter {name}" in python(command, name, "--help", **outside)
     assert "is valid" in python(command, "check", "--offline", **outside)
     with Prometheus(tmp_path) as prometheus:
@@ -52,3 +52,4 @@ def test_the_commands_work(site, tmp_path):
         exporter.command[0] = command
         with exporter:
             assert "node_cpu" in exporter.get("/").text
+            assert all(exporter.get(f"/static/{name}.js").ok for name in ("plotly", "plots", "page"))
