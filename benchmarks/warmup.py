@@ -34,7 +34,7 @@ def measure() -> list[Row]:
                     Row(
                         f"peak memory, {size}", peak_megabytes(exporter), "MB", target=f"{200 + 0.008 * series:.0f} MB"
                     ),
-                    Row(f"status page, {size}", page, "ms"),
+                    Row(f"the first page, {size}", page, "ms"),
                 ]
                 stopping = time.monotonic()
                 exporter.stop()

@@ -66,7 +66,7 @@ def _signals() -> list[Json]:
         ),
         graph(
             "Failed queries",
-            "The status page and the log give the full message.",
+            "The exporter's page and its log give the full message.",
             {"{{signal}}: {{reason}}": f"{_count('query_errors_total', 'signal, reason')} > 0"},
             noValue="None",
         ),

@@ -101,7 +101,7 @@ Phase = Literal["starting", "warming up", "live", "no data", "failing", "waiting
 
 @dataclass(frozen=True)
 class Status:
-    """A signal or a group, as the status page shows it."""
+    """A signal or a group, as the page shows it."""
 
     name: str
     is_group: bool
