@@ -55,9 +55,8 @@ def member_text(member: Member) -> str:
     if member.nature == "missing":
         return f"no data for {member.title}"
     if member.nature == "limit":
-        return (
-            f"{member.title} at its limit {f'in about {span(int(member.expected))}' if member.expected > 0 else 'now'}"
-        )
+        left = f"in about {span(int(member.expected))}" if member.expected > 0 else "now"
+        return f"{member.title} at its limit {left}"
     return departure(member.title, member.usual, member.level, member.unit)
 
 

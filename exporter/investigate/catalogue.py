@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 import msgspec
 import numpy as np
 
-from detectors.contract import Flags, Floats, Ints
+from detectors.contract import Flags, Floats, Ints, Reason
+from detectors.summaries import Summary
 from exporter.engine.results import Listing, Status
 from exporter.names import OWN_LABELS
 from exporter.series import labels_of
@@ -42,6 +43,11 @@ class Entry:
     @property
     def value(self) -> float:
         return float(next(iter(self.listing.shown.values()))["latest"]["value"][self.row])
+
+    def episode(self, judge: str) -> tuple[Summary, Reason]:
+        """The latest one. Its kind is NONE if there has been none."""
+        shown = self.listing.shown[judge]
+        return Summary.of(shown["summary"][self.row]), Reason(*shown["reason"]["reason"][self.row].item())
 
 
 def listings(statuses: Iterable[Status]) -> Iterator[tuple[Status, Listing]]:
@@ -117,10 +123,10 @@ def episodes(statuses: Iterable[Status], is_open: bool, most: int) -> list[tuple
     return [(entry, judge) for _, entry, judge in heapq.nlargest(most, found, key=lambda each: each[0])]
 
 
-def entry_of(status: Status, key: bytes) -> Entry | None:
-    for _, listing in listings([status]):
+def entry_of(status: Status | None, key: bytes) -> Entry | None:
+    for owner, listing in listings([status] if status else []):
         for row in np.flatnonzero(listing.roster.keys == np.array(key, object)).tolist():
-            return Entry(status, listing, row)
+            return Entry(owner, listing, row)
     return None
 
 

@@ -1,6 +1,5 @@
 """The first page, and the search. Neither asks Prometheus anything."""
 
-from detectors.contract import Reason
 from detectors.summaries import Summary
 from exporter.engine.results import Status
 from exporter.incidents.records import Record
@@ -63,12 +62,12 @@ def _subject(entry: Entry) -> View:
 
 def episode_view(entry: Entry, judge: str) -> View:
     shown, row = entry.listing.shown[judge], entry.row
-    summary, is_open = Summary.of(shown["summary"][row]), bool(shown["episode"]["start"][row])
     if entry.status.is_group:
+        summary, is_open = Summary.of(shown["summary"][row]), bool(shown["episode"]["start"][row])
         members, responsible = entry.listing.blamed(row) if is_open else ((), 0)
         card = group_card(summary, [series_name({**own, "__name__": name}) for name, own in members], responsible)
     else:
-        card = series_card(summary, Reason(*shown["reason"]["reason"][row].item()), entry.status.unit)
+        card = series_card(*entry.episode(judge), entry.status.unit)
     return _subject(entry) | {"detector": judge, "score": float(shown["latest"]["score"][row]), "episode": card}
 
 

@@ -35,7 +35,7 @@ def series(desk: Desk, parameters: Parameters) -> View:
     errand = ask_for(desk, question, parameters)
     episodes = episodes_of(desk, signal, question, errand.result) if errand.result else []
     spans = [Span(summary.start, summary.end, "episode") for summary, _ in episodes]
-    entry = (status := desk.status(signal.name)) and catalogue.entry_of(status, key)
+    entry = catalogue.entry_of(desk.status(signal.name), key)
     return {
         "signal": signal.name,
         "labels": labels_of(key),
@@ -70,9 +70,9 @@ def episodes_of(
 ) -> list[tuple[Summary, Reason]]:
     """The latest is the exporter's own, which is whole even if it began before the period."""
     episodes = list(timeline.episodes(Variants(signal).of(question.key).signal.settings))
-    entry = (status := desk.status(signal.name)) and catalogue.entry_of(status, question.key)
-    if entry and (shown := entry.listing.shown.get(question.judge)):
-        own, reason = Summary.of(shown["summary"][entry.row]), Reason(*shown["reason"]["reason"][entry.row].item())
+    entry = catalogue.entry_of(desk.status(signal.name), question.key)
+    if entry and question.judge in entry.listing.shown:
+        own, reason = entry.episode(question.judge)
         if own.kind and own.start <= question.steps[-1] and own.end >= question.steps[0]:
             episodes = sorted([*(e for e in episodes if e[0].end < own.start or e[0].start > own.end), (own, reason)])
     return episodes
@@ -133,7 +133,7 @@ def alert(desk: Desk, parameters: Parameters) -> View:
     status = desk.status(signal.name)
     labels = catalogue.source_labels(status, parameters.given, signal.labels)
     found: View = {"signal": signal.name, "labels": labels}
-    if entry := status and catalogue.entry_of(status, key_of(labels)):
+    if entry := catalogue.entry_of(status, key_of(labels)):
         summaries = {judge: Summary.of(shown["summary"][entry.row]) for judge, shown in entry.listing.shown.items()}
         judge = max(summaries, key=lambda judge: summaries[judge].end)
         if summaries[judge].kind and entry.state != "missing":  # the link may be followed the next morning
